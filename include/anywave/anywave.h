@@ -1,0 +1,10 @@
+/* anywave: convolution and its runtime for NVIDIA GPUs, AMD GPUs and CPUs. */
+#ifndef ANYWAVE_ANYWAVE_H
+#define ANYWAVE_ANYWAVE_H
+
+#include <anywave/conv.h>
+#include <anywave/core.h>
+#include <anywave/device.h>
+#include <anywave/plan.h>
+
+#endif

@@ -1,0 +1,139 @@
+#include "plan/choice.h"
+
+#include "base/memory.h"
+
+#include <string.h>
+
+const char *aw_source_name(aw_source source) {
+    static const char *const names[] = {
+        [AW_SOURCE_HEURISTIC] = "heuristic", [AW_SOURCE_SYSTEM_DB] = "system-db",
+        [AW_SOURCE_USER_DB] = "user-db",     [AW_SOURCE_SEARCH] = "search",
+        [AW_SOURCE_FORCED] = "forced",
+    };
+    return (unsigned)source < AW_COUNT(names) ? names[source] : "unknown";
+}
+
+static bool serves(const aw_solver *solver, const aw_device_info *device) {
+    return solver->gpu == (device->backend != AW_CPU);
+}
+
+static aw_status ask(const aw_solver *solver, const aw_problem *problem,
+                     const aw_device_info *device, aw_offers *offers) {
+    offers->count = 0;
+    if (aw_problem_is_empty(problem))
+        return AW_REFUSE("the output is empty, so there is nothing to compute");
+    AW_TRY(solver->offer(problem, device, offers));
+    return offers->count ? AW_OK : AW_REFUSE("none of its configurations fits");
+}
+
+/* An insertion sort, so that equal estimates keep the solvers' own order. */
+static aw_status merge(aw_choices *choices, const aw_solver *solver, const aw_offers *offers) {
+    aw_choice *all =
+        aw_host_resize(choices->choice, (size_t)(choices->count + offers->count) * sizeof *all);
+    if (!all)
+        return AW_OUT_OF_MEMORY;
+    choices->choice = all;
+    for (int i = 0; i < offers->count; i++) {
+        int at = choices->count++;
+        for (; at > 0 && all[at - 1].offer.microseconds > offers->offer[i].microseconds; at--)
+            all[at] = all[at - 1];
+        all[at] = (aw_choice){solver, offers->offer[i], AW_SOURCE_HEURISTIC};
+    }
+    return AW_OK;
+}
+
+static aw_status gather_named(const aw_problem *problem, const aw_device_info *device,
+                              const char *name, aw_choices *choices) {
+    char known[512] = "";
+    for (const aw_solver *const *solver = problem->op->solvers; *solver; solver++) {
+        if (!serves(*solver, device))
+            continue;
+        aw_append(known, sizeof known, "%s%s", *known ? ", " : "", (*solver)->name);
+        if (strcmp((*solver)->name, name) != 0)
+            continue;
+        aw_offers offers;
+        if (ask(*solver, problem, device, &offers) != AW_OK)
+            return AW_REFUSE("the solver %s refuses this problem: %s", name, aw_last_error());
+        return merge(choices, *solver, &offers);
+    }
+    return AW_FAIL(AW_INVALID, "%s on %s has no solver named \"%s\"; it has %s", problem->op->name,
+                   device->id, name, known);
+}
+
+aw_status aw_choices_gather(const aw_problem *problem, const aw_device_info *device,
+                            const char *solver_name, aw_choices *choices) {
+    *choices = (aw_choices){0};
+    if (solver_name)
+        return gather_named(problem, device, solver_name, choices);
+    for (const aw_solver *const *solver = problem->op->solvers; *solver; solver++) {
+        aw_offers offers;
+        if (serves(*solver, device) && ask(*solver, problem, device, &offers) == AW_OK &&
+            merge(choices, *solver, &offers) != AW_OK) {
+            aw_host_free(choices->choice);
+            *choices = (aw_choices){0};
+            return AW_OUT_OF_MEMORY;
+        }
+    }
+    return AW_OK;
+}
+
+aw_status aw_choice_build(const aw_choice *choice, const aw_problem *problem,
+                          const aw_device_info *device, aw_program *program) {
+    *program = (aw_program){0};
+    aw_status status = choice->solver->build(problem, device, &choice->offer.config, program);
+    if (status != AW_OK)
+        aw_program_free(program);
+    return status;
+}
+
+void aw_choice_spell_config(const aw_choice *choice, char text[AW_CONFIG_TEXT]) {
+    text[0] = '\0';
+    for (int i = 0; i < AW_MAX_PARAMETERS && choice->solver->parameters[i]; i++)
+        aw_append(text, AW_CONFIG_TEXT, "%s%s=%d", i ? "," : "", choice->solver->parameters[i],
+                  choice->offer.config.value[i]);
+}
+
+aw_candidate aw_choice_describe(const aw_choice *choice, const aw_program *program) {
+    aw_candidate candidate = {.size = sizeof candidate,
+                              .solver = choice->solver->name,
+                              .source = choice->source,
+                              .workspace = program->workspace_bytes + program->packed_bytes,
+                              .packed = program->packed_bytes,
+                              .milliseconds = choice->offer.microseconds / 1e3};
+    aw_choice_spell_config(choice, candidate.config);
+    return candidate;
+}
+
+static aw_status explain_solver(const aw_solver *solver, const aw_problem *problem,
+                                const aw_device_info *device, aw_verdict_fn verdict,
+                                void *context) {
+    aw_offers offers;
+    if (ask(solver, problem, device, &offers) != AW_OK) {
+        aw_candidate refused = {.size = sizeof refused, .solver = solver->name};
+        char reason[AW_MESSAGE_BYTES] = "";
+        aw_append(reason, sizeof reason, "%s", aw_last_error());
+        verdict(context, &refused, reason);
+        return AW_OK;
+    }
+    for (int i = 0; i < offers.count; i++) {
+        aw_choice choice = {solver, offers.offer[i], AW_SOURCE_HEURISTIC};
+        aw_program program;
+        AW_TRY(aw_choice_build(&choice, problem, device, &program));
+        aw_candidate candidate = aw_choice_describe(&choice, &program);
+        aw_program_free(&program);
+        verdict(context, &candidate, NULL);
+    }
+    return AW_OK;
+}
+
+aw_status aw_problem_explain(aw_device *device, const aw_problem *problem, aw_verdict_fn verdict,
+                             void *context) {
+    AW_REQUIRE(problem);
+    AW_REQUIRE(verdict);
+    aw_device_info info = {.size = sizeof info};
+    AW_TRY(aw_device_describe(device, &info));
+    for (const aw_solver *const *solver = problem->op->solvers; *solver; solver++)
+        if (serves(*solver, &info))
+            AW_TRY(explain_solver(*solver, problem, &info, verdict, context));
+    return AW_OK;
+}

@@ -1,0 +1,66 @@
+#include "plan/problem.h"
+
+#include "base/memory.h"
+#include "base/tensor.h"
+
+#include <string.h>
+
+aw_status aw_problem_destroy(aw_problem *problem) {
+    aw_host_free(problem);
+    return AW_OK;
+}
+
+bool aw_problem_is_empty(const aw_problem *problem) {
+    for (int i = 0; i < problem->op->operand_count; i++)
+        if (problem->operands[i].written && aw_tensor_elements(&problem->operands[i].tensor))
+            return false;
+    return true;
+}
+
+aw_status aw_problem_check_alignment(const aw_problem *problem, const aw_device_info *device,
+                                     int operand, const void *address) {
+    const aw_tensor_desc *tensor = &problem->operands[operand].tensor;
+    const char *name = problem->op->operand_names[operand];
+    size_t element = aw_dtype_size(tensor->dtype), actual = aw_address_alignment(address);
+    if (actual < element)
+        return AW_FAIL(AW_INVALID, "%s is at %p, but %s elements need a multiple of %zu", name,
+                       address, aw_dtype_name(tensor->dtype), element);
+    if (device->backend != AW_CPU && actual < tensor->alignment)
+        return AW_FAIL(AW_INVALID,
+                       "%s is at %p, but the plan expects a multiple of %zu; plan with "
+                       "alignment = %zu in its descriptor",
+                       name, address, tensor->alignment, actual);
+    return AW_OK;
+}
+
+/* Views may interleave without sharing an element, so only equal addresses are surely wrong. */
+static aw_status check_apart(const aw_problem *problem, const void *const *addresses, int input) {
+    const aw_operand *in = &problem->operands[input];
+    for (int i = 0; i < problem->op->operand_count; i++) {
+        const aw_operand *out = &problem->operands[i];
+        if (i == input || !out->written || addresses[i] != addresses[input])
+            continue;
+        if (!in->may_be_output ||
+            memcmp(in->tensor.strides, out->tensor.strides, sizeof in->tensor.strides) != 0)
+            return AW_FAIL(AW_INVALID, "%s and the output %s are both at %p; they must not overlap",
+                           problem->op->operand_names[input], problem->op->operand_names[i],
+                           addresses[i]);
+    }
+    return AW_OK;
+}
+
+aw_status aw_problem_check_addresses(const aw_problem *problem, const aw_device_info *device,
+                                     const void *const *addresses, bool with_weights) {
+    for (int i = 0; i < problem->op->operand_count; i++) {
+        const aw_operand *operand = &problem->operands[i];
+        const char *name = problem->op->operand_names[i];
+        if (!(operand->read || operand->written) || (operand->weights && !with_weights) ||
+            !aw_tensor_elements(&operand->tensor))
+            continue;
+        if (!addresses[i])
+            return AW_FAIL(AW_INVALID, "the address of %s is NULL", name);
+        AW_TRY(aw_problem_check_alignment(problem, device, i, addresses[i]));
+        AW_TRY(check_apart(problem, addresses, i));
+    }
+    return AW_OK;
+}

@@ -1,0 +1,2 @@
+/* Hopper's solvers: X(name) stands for aw_conv_name_solver. */
+#define HOPPER_SOLVERS(X)

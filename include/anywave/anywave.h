@@ -6,5 +6,6 @@
 #include <anywave/core.h>
 #include <anywave/device.h>
 #include <anywave/plan.h>
+#include <anywave/settings.h>
 
 #endif

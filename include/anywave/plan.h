@@ -24,12 +24,25 @@ typedef enum aw_source {
 
 AW_API const char *aw_source_name(aw_source source);
 
+/* The numbers are MIOpen's. */
+typedef enum aw_find_mode {
+    AW_FIND_DEFAULT = 0, /* the find_mode setting */
+    AW_FIND_NORMAL = 1,  /* the user database's row for the problem, or else a full search */
+    AW_FIND_FAST = 2,    /* any row for the layer, or else the cost model; never times anything */
+    AW_FIND_HYBRID = 3,  /* any row for the layer, or else a search within search_budget */
+} aw_find_mode;
+
 typedef struct aw_plan_options {
     size_t size;
     const char *solver; /* use this solver, or fail with its reason */
     const char *config; /* and this configuration of it, as aw_candidate spells it */
     bool limit_workspace;
     size_t workspace_limit; /* with limit_workspace, in place of the setting */
+    aw_find_mode find_mode;
+    /* Asks for a full search in any mode. The user database's row for the problem still answers,
+     * unless find_enforce is db_update or search_db_update. */
+    bool search;
+    aw_stream *stream; /* optional: no search starts while the host is capturing this stream */
 } aw_plan_options;
 
 /* `options` may be NULL. The plan does not refer to `problem` afterwards. */

@@ -10,6 +10,7 @@ struct aw_plan {
     aw_problem *problem;
     aw_choice choice;
     aw_program program;
+    bool provisional; /* a capture put off the search that was due, so do not cache this plan */
 };
 
 aw_plan *aw_plan_retain(const aw_plan *plan);

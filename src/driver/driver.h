@@ -51,8 +51,14 @@ typedef struct aw_compiler {
     aw_status (*compile)(const char *source, const char *name, const char *target, aw_blob *code);
 } aw_compiler;
 
+/* Abilities that a back end may lack. Each has a contract of its own, beside this file. */
+typedef struct aw_memory_driver aw_memory_driver;
+typedef struct aw_graph_driver aw_graph_driver;
+
 typedef struct aw_driver {
-    const aw_compiler *compiler; /* NULL on the CPU */
+    const aw_compiler *compiler;    /* NULL on the CPU */
+    const aw_memory_driver *memory; /* virtual memory, or NULL */
+    const aw_graph_driver *graphs;  /* the vendor's own graphs, or NULL */
 
     /* Loads the vendor's library. With no device it fails, and says what it tried. */
     aw_status (*count)(int32_t *count);

@@ -37,6 +37,7 @@ typedef struct aw_tensor_map_desc {
     uint32_t element_bytes, rank;
     uint32_t swizzle_bytes; /* 0, 32, 64 or 128 */
     uint32_t box[5];        /* elements of one copy; axis 0 is contiguous */
+    uint32_t steps[5];      /* the copy takes every so many of those elements; 0 means 1 */
     uint64_t shape[5];
     uint64_t strides[5]; /* bytes; the first is unused */
 } aw_tensor_map_desc;
@@ -44,7 +45,8 @@ typedef struct aw_tensor_map_desc {
 enum { AW_TENSOR_MAP_BYTES = 128 };
 
 typedef struct aw_compiler {
-    /* Loads the compiler. The text, such as "nvrtc 13.0", changes whenever its output may. */
+    /* Loads the compiler. The text, such as "nvrtc 13.0", changes whenever its output may, so a
+     * change to the options that a driver passes must show in it. */
     aw_status (*version)(const char **text);
 
     /* Source with no includes, to a code object for `target`. Needs no device. */
@@ -89,7 +91,8 @@ typedef struct aw_driver {
 
     /* GPUs only. `code` may be freed once loaded. A function lasts as long as its module, and may
      * be launched with all the shared memory that the device allows. `parameters` points at each
-     * argument, and is copied before the launch returns. */
+     * argument, and is copied before the launch returns. Unloading waits for the device, which
+     * breaks a capture that the host has open. */
     aw_status (*module_load)(void *context, const void *code, size_t bytes, void **module);
     aw_status (*module_unload)(void *context, void *module);
     aw_status (*module_function)(void *context, void *module, const char *name, void **function);

@@ -76,6 +76,7 @@ typedef struct aw_cu_launch_config {
     X(int, cuCtxGetCurrent, (void **context))                                                      \
     X(int, cuCtxPushCurrent_v2, (void *context))                                                   \
     X(int, cuCtxPopCurrent_v2, (void **context))                                                   \
+    X(int, cuCtxSynchronize, (void))                                                               \
     X(int, cuThreadExchangeStreamCaptureMode, (int *mode))                                         \
     X(int, cuMemAlloc_v2, (void **memory, size_t bytes))                                           \
     X(int, cuMemFree_v2, (void *memory))                                                           \

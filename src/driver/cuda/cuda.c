@@ -150,6 +150,7 @@ static aw_status module_load(void *context, const void *code, size_t bytes, void
 }
 
 static aw_status module_unload(void *context, void *module) {
+    AW_TRY(AW_CUDA_IN(context, AW_CALL_RELEASES, cuCtxSynchronize, ));
     return AW_CUDA_IN(context, AW_CALL_RELEASES, cuModuleUnload, module);
 }
 
@@ -187,7 +188,9 @@ static aw_status launch(void *context, void *stream, void *function, const aw_la
 
 static aw_status tensor_map(void *context, const aw_tensor_map_desc *desc, const void *address,
                             void *map) {
-    static const uint32_t steps[5] = {1, 1, 1, 1, 1};
+    uint32_t steps[AW_COUNT(desc->steps)];
+    for (int axis = 0; axis < AW_COUNT(steps); axis++)
+        steps[axis] = desc->steps[axis] ? desc->steps[axis] : 1;
     /* A copy only moves bits, so the size of an element is all that matters of its type. */
     int type = desc->element_bytes == 1   ? AW_CU_TENSOR_MAP_DATA_TYPE_UINT8
                : desc->element_bytes == 2 ? AW_CU_TENSOR_MAP_DATA_TYPE_UINT16

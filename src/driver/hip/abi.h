@@ -47,6 +47,7 @@ typedef struct aw_hip_properties {
     X(int, hipDeviceGetAttribute, (int *value, int attribute, int device))                         \
     X(int, hipGetDevice, (int *device))                                                            \
     X(int, hipSetDevice, (int device))                                                             \
+    X(int, hipDeviceSynchronize, (void))                                                           \
     X(int, hipThreadExchangeStreamCaptureMode, (int *mode))                                        \
     X(int, hipMalloc, (void **memory, size_t bytes))                                               \
     X(int, hipFree, (void *memory))                                                                \
@@ -84,8 +85,8 @@ typedef struct aw_hip_properties {
 
 #define AW_COMGR_FUNCTIONS(X)                                                                      \
     X(void, amd_comgr_get_version, (size_t *major, size_t *minor))                                 \
-    X(int, amd_comgr_get_isa_count, (size_t *count))                                               \
-    X(int, amd_comgr_get_isa_name, (size_t index, const char **name))
+    X(int, amd_comgr_get_isa_metadata, (const char *name, void **metadata))                        \
+    X(int, amd_comgr_destroy_metadata, (void *metadata))
 /* clang-format on */
 
 #endif

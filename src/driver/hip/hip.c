@@ -164,9 +164,10 @@ static aw_status module_load(void *context, const void *code, size_t bytes, void
 
 static aw_status module_unload(void *context, void *module) {
     loaded_module *loaded = module;
-    aw_status status = AW_HIP_IN(context, AW_CALL_RELEASES, hipModuleUnload, loaded->handle);
+    AW_TRY(AW_HIP_IN(context, AW_CALL_RELEASES, hipDeviceSynchronize, ));
+    AW_TRY(AW_HIP_IN(context, AW_CALL_RELEASES, hipModuleUnload, loaded->handle));
     free_module(loaded);
-    return status;
+    return AW_OK;
 }
 
 static aw_status module_function(void *context, void *module, const char *name, void **function) {

@@ -65,35 +65,20 @@ static aw_status version(const char **text) {
     return AW_OK;
 }
 
-static bool comgr_knows(const char *processor, size_t length) {
-    size_t count = 0;
-    if (comgr.amd_comgr_get_isa_count(&count) != 0)
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        const char *name = NULL; /* "amdgcn-amd-amdhsa--gfx90a" */
-        const char *dashes = comgr.amd_comgr_get_isa_name(i, &name) ? NULL : strstr(name, "--");
-        if (dashes && !strncmp(dashes + 2, processor, length) && !dashes[2 + length])
-            return true;
-    }
-    return false;
-}
-
-static const char *after_feature(const char *text, const char *feature) {
-    size_t length = strlen(feature);
-    bool present = !strncmp(text, feature, length) && (text[length] == '+' || text[length] == '-');
-    return present ? text + length + 1 : text;
-}
-
-/* hipRTC kills the process when it is given a target that it does not know, or a generic one. */
+/* hipRTC kills the process when it is given a generic target, an unknown one, or one with a feature
+ * that the processor lacks. comgr refuses to describe the last two. */
 static aw_status check_target(const char *target) {
-    size_t length = strncmp(target, "gfx", 3) ? 0 : 3 + strspn(target + 3, "0123456789abcdef");
-    if (length <= 3 || *after_feature(after_feature(target + length, ":sramecc"), ":xnack"))
+    char name[128];
+    void *metadata = NULL;
+    if (strncmp(target, "gfx", 3) != 0 || strstr(target, "generic") ||
+        snprintf(name, sizeof name, "amdgcn-amd-amdhsa--%s", target) >= (int)sizeof name)
         return AW_FAIL(AW_INVALID,
-                       "\"%s\" is not an AMD target, such as gfx1100 or gfx90a:sramecc+:xnack-",
+                       "\"%s\" is not an AMD GPU, such as gfx1100 or gfx90a:sramecc+:xnack-",
                        target);
-    if (!comgr_knows(target, length))
-        return AW_FAIL(AW_UNSUPPORTED, "the compiler (%s) does not know %.*s; install a later ROCm",
-                       version_text, (int)length, target);
+    if (comgr.amd_comgr_get_isa_metadata(name, &metadata) != 0)
+        return AW_FAIL(AW_UNSUPPORTED, "the compiler (%s) does not know %s; a later ROCm may",
+                       version_text, target);
+    comgr.amd_comgr_destroy_metadata(metadata);
     return AW_OK;
 }
 
@@ -113,7 +98,7 @@ static aw_status take_code(void *program, aw_blob *code) {
 
 static aw_status compile(const char *source, const char *name, const char *target, aw_blob *code) {
     const char *compiler = NULL;
-    char architecture[96];
+    char architecture[128];
     void *program = NULL;
     *code = (aw_blob){0};
     AW_TRY(version(&compiler));

@@ -1,0 +1,83 @@
+#include "ops/conv/gpu/partials.h"
+
+#include "base/arithmetic.h"
+#include "base/tensor.h"
+#include "ops/conv/gpu/partials_args.h"
+#include "tile/divide.h"
+#include "tile/family.h"
+
+enum { LONGEST_RUN = 8, LARGEST_TEAM_SHIFT = 5, BUSY_THREADS_PER_PROCESSOR = 512 };
+
+static aw_dtype accumulator_of(aw_dtype dtype) {
+    return dtype == AW_F64 ? AW_F64 : dtype == AW_I8 ? AW_I32 : AW_F32;
+}
+
+aw_partials aw_partials_reserve(aw_program *program, const aw_conv_spec *conv, int64_t splits) {
+    aw_conv_result result = aw_conv_result_of(conv);
+    aw_partials partials = {
+        .view = {.dtype = accumulator_of(conv->dtype), .alignment = AW_VECTOR_BYTES, .channel = 1},
+        .pitch = aw_round_up(aw_conv_result_elements(&result), LONGEST_RUN),
+        .splits = splits,
+    };
+    partials.view.outer = result.channels;
+    for (int i = 2; i >= 0; i--) {
+        partials.view.space[i] = partials.view.outer;
+        partials.view.outer *= result.space[i];
+    }
+    partials.view.place = aw_program_workspace(
+        program, splits * partials.pitch * (int64_t)aw_dtype_size(partials.view.dtype));
+    return partials;
+}
+
+aw_kernel_spec aw_partials_kernel(aw_dtype dtype) {
+    aw_kernel_spec kernel = {"ops/conv/gpu/partials.cu", "sum_partials"};
+    aw_kernel_define(&kernel, "ELEMENT", dtype);
+    return kernel;
+}
+
+static int team_shift(const aw_device_info *device, int64_t runs, int64_t splits) {
+    int shift = 0;
+    while (shift < LARGEST_TEAM_SHIFT && splits >> shift > 4 &&
+           runs << shift < (int64_t)device->processors * BUSY_THREADS_PER_PROCESSOR)
+        shift++;
+    return shift;
+}
+
+aw_status aw_partials_add_sum(aw_program *program, const aw_conv_spec *conv,
+                              const aw_device_info *device, const aw_partials *partials) {
+    aw_conv_result result = aw_conv_result_of(conv);
+    int64_t run = AW_VECTOR_BYTES / (int64_t)aw_dtype_size(result.view->dtype);
+    int64_t runs = aw_ceil_div(aw_conv_result_elements(&result), run);
+    aw_partials_args args = {
+        .elements = aw_conv_result_elements(&result),
+        .pitch = partials->pitch,
+        .channels = aw_divisor64_of(result.channels),
+        .splits = (int)partials->splits,
+        .team_shift = team_shift(device, runs, partials->splits),
+        .chunked = aw_epilogue_has_channel_chunks(conv, result.channels),
+    };
+    for (int i = 0; i < 3; i++)
+        args.space[i] = aw_divisor64_of(result.space[i]);
+    aw_step step = {
+        .kernel = aw_partials_kernel(conv->dtype),
+        .shape = {.grid = {(uint32_t)aw_ceil_div(runs << args.team_shift, AW_PARTIALS_THREADS), 1,
+                           1},
+                  .threads = AW_PARTIALS_THREADS,
+                  .shared_bytes = AW_PARTIALS_THREADS * LONGEST_RUN * sizeof(float),
+                  .early_start = true},
+        .arguments = &args,
+        .argument_bytes = sizeof args,
+    };
+    aw_epilogue_bind(&step, &args.epilogue, conv);
+    aw_step_bind(&step, &args.partials, partials->view.place);
+    return aw_program_add(program, &step);
+}
+
+double aw_partials_microseconds(const aw_conv_spec *conv, const aw_device_info *device,
+                                int64_t splits) {
+    aw_conv_result result = aw_conv_result_of(conv);
+    double bytes = (double)aw_conv_result_elements(&result) *
+                   (double)(splits * aw_dtype_size(accumulator_of(conv->dtype)) +
+                            aw_dtype_size(result.view->dtype));
+    return 2.5 + bytes / aw_bytes_per_microsecond(device);
+}

@@ -7,5 +7,6 @@
 #include <anywave/device.h>
 #include <anywave/plan.h>
 #include <anywave/settings.h>
+#include <anywave/target.h>
 
 #endif

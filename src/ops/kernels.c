@@ -1,0 +1,101 @@
+#include "ops/kernels.h"
+
+#include "base/memory.h"
+#include "ops/conv/problem.h"
+#include "runtime/compile.h"
+
+#include <anywave/target.h>
+
+#include <string.h>
+
+static const aw_operator *const operators[] = {&aw_conv_operator};
+
+typedef struct listing {
+    aw_kernel_list *list;
+    const aw_solver *solver;
+} listing;
+
+static aw_status add_once(void *context, const aw_kernel_spec *spec) {
+    const listing *to = context;
+    aw_kernel_list *list = to->list;
+    for (int i = 0; i < list->count; i++) {
+        const aw_kernel_spec *other = &list->kernel[i].spec;
+        if (!strcmp(other->file, spec->file) && !strcmp(other->entry, spec->entry) &&
+            !strcmp(other->defines, spec->defines))
+            return AW_OK;
+    }
+    aw_listed_kernel *all = aw_host_resize(list->kernel, (size_t)(list->count + 1) * sizeof *all);
+    if (!all)
+        return AW_OUT_OF_MEMORY;
+    all[list->count++] = (aw_listed_kernel){to->solver, *spec};
+    list->kernel = all;
+    return AW_OK;
+}
+
+static aw_status add_all(const aw_device_info *device, aw_kernel_list *list) {
+    for (int i = 0; i < AW_COUNT(operators); i++)
+        for (const aw_solver *const *solver = operators[i]->solvers; *solver; solver++)
+            if ((*solver)->gpu && (*solver)->kernels)
+                AW_TRY((*solver)->kernels(device, add_once, &(listing){list, *solver}));
+    return AW_OK;
+}
+
+aw_status aw_kernel_list_of(const aw_device_info *device, aw_kernel_list *list) {
+    *list = (aw_kernel_list){0};
+    aw_status status = add_all(device, list);
+    if (status != AW_OK) {
+        aw_host_free(list->kernel);
+        *list = (aw_kernel_list){0};
+    }
+    return status;
+}
+
+/* What stands behind the kernel that a visitor is given. */
+typedef struct visited_kernel {
+    aw_target_kernel shown;
+    const aw_device_info *device;
+    const aw_kernel_spec *spec;
+    aw_blob *code;
+} visited_kernel;
+
+aw_status aw_target_kernel_code(const aw_target_kernel *kernel, const void **code, size_t *bytes) {
+    AW_REQUIRE(kernel);
+    AW_REQUIRE(code);
+    AW_REQUIRE(bytes);
+    const visited_kernel *visited = (const visited_kernel *)kernel;
+    if (!visited->code->bytes)
+        AW_TRY(aw_kernel_compile_here(visited->device, visited->spec, visited->code));
+    *code = visited->code->bytes;
+    *bytes = visited->code->size;
+    return AW_OK;
+}
+
+static aw_status show(const aw_listed_kernel *kernel, const aw_device_info *device,
+                      aw_target_kernel_fn visit, void *context) {
+    const aw_kernel_spec *spec = &kernel->spec;
+    char defines[sizeof spec->defines] = "";
+    aw_append(defines, sizeof defines, "%.*s", (int)strlen(spec->defines) - 1, spec->defines);
+    aw_text source = {0};
+    aw_blob code = {0};
+    aw_status status = aw_kernel_source(spec, device->wave_size, &source);
+    if (status == AW_OK) {
+        aw_target_kernel shown = {sizeof shown, kernel->solver->name, spec->entry, defines,
+                                  source.chars};
+        status = visit(context, &(visited_kernel){shown, device, spec, &code}.shown);
+    }
+    aw_host_free(source.chars);
+    aw_host_free(code.bytes);
+    return status;
+}
+
+aw_status aw_target_kernels(const char *target, aw_target_kernel_fn visit, void *context) {
+    AW_REQUIRE(visit);
+    aw_device_info device = {.size = sizeof device};
+    AW_TRY(aw_target_describe(target, &device));
+    aw_kernel_list list;
+    aw_status status = aw_kernel_list_of(&device, &list);
+    for (int i = 0; i < list.count && status == AW_OK; i++)
+        status = show(&list.kernel[i], &device, visit, context);
+    aw_host_free(list.kernel);
+    return status;
+}

@@ -1,0 +1,47 @@
+"""Fast convolution on NVIDIA GPUs, AMD GPUs and CPUs, for NumPy arrays and any DLPack tensor."""
+
+from ._conv import conv, conv_grad_bias, conv_grad_input, conv_grad_weight, conv_transpose
+from ._device import Device, device, devices
+from ._errors import (
+    CompileError,
+    DriverError,
+    Error,
+    FileError,
+    InvalidError,
+    NoDeviceError,
+    NotFoundError,
+    OutOfMemoryError,
+    UnsupportedError,
+)
+from ._kinds.array import Array
+from ._library import lib as _lib
+from ._plan import PackedWeights, Plan, Verdict
+from ._settings import configure, settings
+
+__version__: str = _lib.aw_version().decode()
+
+__all__ = [
+    "Array",
+    "CompileError",
+    "Device",
+    "DriverError",
+    "Error",
+    "FileError",
+    "InvalidError",
+    "NoDeviceError",
+    "NotFoundError",
+    "OutOfMemoryError",
+    "PackedWeights",
+    "Plan",
+    "UnsupportedError",
+    "Verdict",
+    "configure",
+    "conv",
+    "conv_grad_bias",
+    "conv_grad_input",
+    "conv_grad_weight",
+    "conv_transpose",
+    "device",
+    "devices",
+    "settings",
+]

@@ -1,0 +1,1 @@
+"""Generates the low-level language bindings from the public headers."""

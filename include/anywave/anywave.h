@@ -5,8 +5,10 @@
 #include <anywave/conv.h>
 #include <anywave/core.h>
 #include <anywave/device.h>
+#include <anywave/line.h>
 #include <anywave/plan.h>
 #include <anywave/settings.h>
 #include <anywave/target.h>
+#include <anywave/trial.h>
 
 #endif

@@ -10,11 +10,28 @@ aw_status aw_problem_destroy(aw_problem *problem) {
     return AW_OK;
 }
 
+aw_status aw_problem_describe(const aw_problem *problem, aw_problem_info *info) {
+    AW_REQUIRE(problem);
+    aw_problem_info ours = {.size = sizeof ours};
+    problem->op->describe(problem, &ours);
+    for (int i = 0; i < problem->op->operand_count; i++) {
+        const aw_operand *operand = &problem->operands[i];
+        ours.bytes += (operand->read + operand->written) *
+                      (double)aw_tensor_elements(&operand->tensor) *
+                      (double)aw_dtype_size(operand->tensor.dtype);
+    }
+    return aw_desc_write(info, &ours, sizeof ours, "info");
+}
+
+int aw_problem_output(const aw_problem *problem) {
+    int output = 0;
+    while (!problem->operands[output].written)
+        output++;
+    return output;
+}
+
 bool aw_problem_is_empty(const aw_problem *problem) {
-    for (int i = 0; i < problem->op->operand_count; i++)
-        if (problem->operands[i].written && aw_tensor_elements(&problem->operands[i].tensor))
-            return false;
-    return true;
+    return !aw_tensor_elements(&problem->operands[aw_problem_output(problem)].tensor);
 }
 
 aw_status aw_problem_check_alignment(const aw_problem *problem, const aw_device_info *device,

@@ -4,9 +4,16 @@
 
 #include "plan/program.h"
 
-#include <anywave/plan.h>
+#include <anywave/line.h>
 
 typedef struct aw_solver aw_solver;
+
+/* One output as the reference gives it, with what its accuracy bound depends on. */
+typedef struct aw_expected {
+    double value;
+    double linear; /* before any activation */
+    double spread; /* the root of the number of terms in the sum, times the rms of each factor */
+} aw_expected;
 
 typedef struct aw_operator {
     const char *name;
@@ -14,6 +21,15 @@ typedef struct aw_operator {
     int operand_count;
     const char *const *operand_names;
     const aw_solver *const *solvers; /* ends with NULL */
+
+    /* Fills `pass`, `operations` and `line`. */
+    void (*describe)(const aw_problem *problem, aw_problem_info *info);
+
+    /* The output at `index`, where each input is aw_random_operand(problem, seed, operand). */
+    aw_expected (*reference)(const aw_problem *problem, uint64_t seed, const int64_t *index);
+
+    /* An output may be off by epsilon * (|value| + 4 * max(spread, the rms of `linear`)). */
+    double (*epsilon)(const aw_problem *problem);
 } aw_operator;
 
 typedef struct aw_operand {
@@ -36,6 +52,9 @@ aw_status aw_problem_check_addresses(const aw_problem *problem, const aw_device_
 
 aw_status aw_problem_check_alignment(const aw_problem *problem, const aw_device_info *device,
                                      int operand, const void *address);
+
+/* The operand that is written. */
+int aw_problem_output(const aw_problem *problem);
 
 /* Whether there is nothing to write. */
 bool aw_problem_is_empty(const aw_problem *problem);

@@ -1,10 +1,11 @@
-/* Convolution's entry in plan/: its operands and its table of solvers. */
+/* Convolution's entry in plan/: its operands, its solvers and its reference. */
 #include "ops/conv/cpu/solvers.h"
 #include "ops/conv/grouped/solvers.h"
 #include "ops/conv/hopper/solvers.h"
 #include "ops/conv/library/solvers.h"
+#include "ops/conv/line.h"
 #include "ops/conv/matrix/solvers.h"
-#include "ops/conv/problem.h"
+#include "ops/conv/reference.h"
 #include "plan/solver.h"
 
 #define SOLVERS(X)                                                                                 \
@@ -19,10 +20,21 @@ static const aw_solver *const solvers[] = {SOLVERS(ROW) NULL};
 
 static const char *const operand_names[AW_CONV_OPERANDS] = {"x", "w", "y", "bias", "residual"};
 
+static void describe(const aw_problem *problem, aw_problem_info *info) {
+    static const char *const passes[] = {"fwd", "dgrad", "wgrad", "bgrad"};
+    const aw_conv_spec *conv = aw_conv_of(problem);
+    info->pass = passes[conv->given_pass];
+    info->operations = (conv->pass == AW_CONV_GRAD_BIAS ? 1 : 2) * aw_conv_products(conv);
+    aw_conv_spell(problem, info->line);
+}
+
 const aw_operator aw_conv_operator = {
     .name = "conv",
     .problem_bytes = sizeof(aw_conv_spec),
     .operand_count = AW_CONV_OPERANDS,
     .operand_names = operand_names,
     .solvers = solvers,
+    .describe = describe,
+    .reference = aw_conv_reference,
+    .epsilon = aw_conv_epsilon,
 };

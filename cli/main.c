@@ -1,0 +1,115 @@
+/* The `anywave` command: its table of commands, and their help. */
+#include "cli.h"
+
+#include <string.h>
+
+typedef struct command {
+    const char *name;
+    cli_exit (*run)(cli_args *args);
+    const char *synopsis, *summary, *details;
+} command;
+
+#define LINE_HELP                                                                                  \
+    "The command picks the type: conv (f32), convfp16, convbfp16, convfp64 or convint8.\n"         \
+    "The flags are MIOpenDriver's, each with one value; defaults are in brackets.\n"               \
+    "  -n -c -k                batch [100], input channels [3], output channels [32]\n"            \
+    "  -H -W, -y -x            image [32] and filter [3]\n"                                        \
+    "  -p -q, -u -v, -l -j     padding [0], stride [1] and dilation [1]\n"                         \
+    "  --spatial_dim 1|2|3     with 3: --in_d --fil_d --pad_d --conv_stride_d --dilation_d\n"      \
+    "  -g                      groups [1]\n"                                                       \
+    "  -m conv|trans           with trans, -Y -X are the output padding\n"                         \
+    "  -I -f -O                layouts of x, w and y, such as NHWC [NCHW]\n"                       \
+    "  -F                      1 forward, 2 data, 4 weight, 8 bias gradient, or a sum [0: all]\n"  \
+    "  -b 1, -M 0              add a bias; allow TF32\n"                                           \
+    "  -V 0, -i N, -s 1        do not check; time N runs; search for the best solver\n"            \
+    "  -S NAME --config TEXT   force a solver, and one of its configurations\n"                    \
+    "And ours, where A,B has a value for each axis:\n"                                             \
+    "  --layout first|last  --dtype f32|f16|bf16|f64|int8  --flip 1  --alpha A  --beta B\n"        \
+    "  --pad_high A,B  --pad_fill zero|reflect|replicate|circular  --residual 1\n"                 \
+    "  --activation relu|leaky_relu|silu|gelu  --slope S  --bias_dtype f32  --dgrad_bias 1\n"      \
+    "  --T_strides N,C,A,B  --T_align BYTES   where T is in, fil, out, bias or residual\n"
+
+#define RUN_HELP                                                                                   \
+    "  --packed                pack the weights ahead, outside the time\n"                         \
+    "  --sweep                 try every configuration of every solver, or of -S NAME\n"           \
+    "  --seed N                of the random data [0]\n"
+
+static const command commands[] = {
+    {"devices", cli_devices, "", "list the devices, and say why a driver was not found", ""},
+    {"conv", cli_conv, "FLAGS", "run, check and time one convolution", LINE_HELP RUN_HELP},
+    {"bench", cli_bench, "FILE [FLAGS]", "do so for each line of a list or a log",
+     "FLAGS are added to every line, and override its own: --layout last, --dtype bf16, -V 1,\n"
+     "-F 1, -S NAME or any other in `anywave conv --help`. FILE may be - for standard "
+     "input.\n" RUN_HELP},
+    {"explain", cli_explain, "LINE", "give every solver's verdict on one line",
+     "LINE is a conv command, or a line of a log, in quotes or not.\n"},
+    {"selftest", cli_selftest, "[-o REPORT] [--seconds N]",
+     "check and time every solver here, and write a report",
+     "  -o REPORT               [anywave-selftest.jsonl]\n"
+     "  --seconds N             about how long to take [60]\n"},
+    {"tune", cli_tune, "FILE", "find and store the fastest solver for each line", ""},
+    {"warm", cli_warm, "[FILE]", "compile kernels ahead of their first use", ""},
+    {"db", cli_db, "list|export|import|clean", "look after the tuning database", ""},
+    {"config", cli_config, "", "show each setting, and where its value came from", ""},
+    {"log", cli_log, "FILE", "digest a log", ""},
+    {"kernels", cli_kernels, "--target ARCH -o DIR", "build every kernel for a GPU, without one",
+     ""},
+    {NULL},
+};
+
+static const char common_help[] =
+    "  --device cpu|cuda:N|hip:N   where to run [the best present]\n"
+    "  --json                      one object a line on standard output\n"
+    "Exit status: 0 done, 1 failed, 2 bad usage or input.\n";
+
+static void print_commands(FILE *file) {
+    fputs("usage: anywave COMMAND [ARGUMENTS] [--device DEVICE] [--json] [--help]\n\n", file);
+    for (const command *each = commands; each->name; each++)
+        fprintf(file, "  %-9s%-27s%s\n", each->name, each->synopsis, each->summary);
+    fprintf(file, "\n%s", common_help);
+}
+
+static const command *find_command(const cli_args *args) {
+    for (const command *each = commands; each->name; each++)
+        if (!strcmp(each->name, args->command) && each->run)
+            return each;
+    /* convfp16 and its kin, or a line of a log with its prefix. */
+    bool is_line = !strncmp(args->command, "conv", 4) || strstr(args->command, "MIOpenDriver");
+    for (int i = 0; i < args->count; i++)
+        is_line = is_line || strstr(args->words[i], "MIOpenDriver");
+    return is_line ? find_command(&(cli_args){.command = "conv"}) : NULL;
+}
+
+static cli_exit dispatch(cli_args *args) {
+    bool help =
+        cli_take_switch(args, "--help") + cli_take_switch(args, "-h") + cli_take_switch(args, "-?");
+    if (cli_take_switch(args, "--version"))
+        return printf("anywave %s\n", aw_version()) > 0 ? CLI_DONE : CLI_FAILED;
+    args->json = cli_take_switch(args, "--json");
+    CLI_TRY(cli_take_value(args, "--device", &args->device));
+    help = cli_take_switch(args, "help") || help;
+    if (!args->count) {
+        print_commands(help ? stdout : stderr);
+        return help ? CLI_DONE : CLI_BAD_INPUT;
+    }
+    args->command = *args->words++;
+    args->count--;
+    const command *found = find_command(args);
+    if (!found)
+        return cli_fail(CLI_BAD_INPUT, "there is no command \"%s\"; see `anywave --help`",
+                        args->command);
+    if (!help)
+        return found->run(args);
+    printf("usage: anywave %s %s\n  %s\n\n%s%s", found->name, found->synopsis, found->summary,
+           found->details, common_help);
+    return CLI_DONE;
+}
+
+int main(int argc, char **argv) {
+    setvbuf(stdout, NULL, _IOLBF, 0); /* results survive a run that is cut short */
+    cli_exit status = dispatch(&(cli_args){.words = argv + 1, .count = argc - 1});
+    cli_progress_clear();
+    if (fflush(stdout) != 0 || ferror(stdout))
+        status = cli_fail(cli_worse(status, CLI_FAILED), "cannot write to standard output");
+    return (int)status;
+}

@@ -1,0 +1,41 @@
+# Each test_NAME.c is a cmocka program that links the library's objects and support/*.c.
+# One that holds the words "runs under the stand-ins" is run with the simulator's libraries.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support_sources} $<TARGET_OBJECTS:anywave_objects>)
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                               BUILD_DIR="${PROJECT_BINARY_DIR}")
+target_link_libraries(test_support PUBLIC anywave_objects PkgConfig::CMOCKA)
+
+# anywave_test(NAME COMMAND ... [ENVIRONMENT A=B ...] [LABELS ...]) adds a test that sees none of
+# the user's databases or settings. Exit status 77 is a skip.
+function(anywave_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "COMMAND;ENVIRONMENT;LABELS")
+  add_test(NAME ${name} COMMAND ${test_COMMAND})
+  set(environment ANYWAVE_USER_DB_PATH=${PROJECT_BINARY_DIR}/test-db/${name}
+                  ANYWAVE_SYSTEM_DB_PATH=off ANYWAVE_SETTINGS_FILE=off ${test_ENVIRONMENT})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" LABELS "${test_LABELS}"
+                                          SKIP_RETURN_CODE 77)
+endfunction()
+
+# sim/ sets STAND_IN_ENVIRONMENT (a list of A=B) and STAND_IN_TARGETS in this scope.
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/sim/CMakeLists.txt)
+  add_subdirectory(sim)
+endif()
+
+file(GLOB test_sources CONFIGURE_DEPENDS test_*.c)
+foreach(source IN LISTS test_sources)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_support)
+  file(STRINGS ${source} wants_stand_ins REGEX "runs under the stand-ins")
+  if(NOT wants_stand_ins)
+    anywave_test(${name} COMMAND ${name})
+  elseif(STAND_IN_TARGETS)
+    add_dependencies(${name} ${STAND_IN_TARGETS})
+    anywave_test(${name} COMMAND ${name} ENVIRONMENT ${STAND_IN_ENVIRONMENT} LABELS simulator)
+  endif()
+endforeach()

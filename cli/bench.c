@@ -64,7 +64,8 @@ static cli_exit run_pass(bench *run, const aw_line *line, const aw_problem *prob
                    .verify = line->verify};
     aw_plan_options options = {.size = sizeof options,
                                .solver = *line->solver ? line->solver : NULL,
-                               .config = *line->config ? line->config : NULL};
+                               .config = *line->config ? line->config : NULL,
+                               .search = line->search};
     CLI_TRY(cli_check(aw_problem_describe(problem, &job.info)));
     cli_candidates all = {0};
     cli_exit status = CLI_DONE;

@@ -105,8 +105,18 @@ static cli_exit dispatch(cli_args *args) {
     return CLI_DONE;
 }
 
+static void print_log(void *context, aw_log_level level, const char *line) {
+    (void)context;
+    cli_progress_clear();
+    if (level == AW_LOG_INFO || level == AW_LOG_TRACE) /* commands, to be pasted */
+        fprintf(stderr, "%s\n", line);
+    else
+        fprintf(stderr, "anywave: %s: %s\n", aw_log_level_name(level), line);
+}
+
 int main(int argc, char **argv) {
     setvbuf(stdout, NULL, _IOLBF, 0); /* results survive a run that is cut short */
+    aw_log_callback(print_log, NULL); /* without which warnings are not shown */
     cli_exit status = dispatch(&(cli_args){.words = argv + 1, .count = argc - 1});
     cli_progress_clear();
     if (fflush(stdout) != 0 || ferror(stdout))

@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-static bool progress_shown;
+static _Atomic bool progress_shown;
 
 cli_exit cli_fail(cli_exit status, const char *format, ...) {
     cli_progress_clear();

@@ -21,6 +21,12 @@ function(anywave_test name)
                                           SKIP_RETURN_CODE 77)
 endfunction()
 
+add_executable(check_solvers check_solvers.c)
+target_link_libraries(check_solvers PRIVATE test_support)
+foreach(device cpu cuda hip)
+  anywave_test(solvers_${device} COMMAND check_solvers --device ${device})
+endforeach()
+
 # sim/ sets STAND_IN_ENVIRONMENT (a list of A=B) and STAND_IN_TARGETS in this scope.
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/sim/CMakeLists.txt)
   add_subdirectory(sim)

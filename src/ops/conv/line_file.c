@@ -1,9 +1,11 @@
 /* Finds the commands in a list or a log. */
 #include "base/memory.h"
-#include "base/os_text.h"
+#include "base/text_file.h"
 #include "ops/conv/line.h"
 
 #include <string.h>
+
+static const size_t LARGEST_FILE = (size_t)4 << 30;
 
 static char *trim_end(const char *start, char *end) {
     while (end > start && (end[-1] == ' ' || end[-1] == '\t'))
@@ -75,7 +77,7 @@ aw_status aw_lines_read(const char *path, aw_line_fn visit, void *context) {
     AW_REQUIRE(path);
     AW_REQUIRE(visit);
     aw_text text = {0};
-    aw_status status = aw_os_read_text(path, &text);
+    aw_status status = aw_text_load(strcmp(path, "-") ? path : "/dev/stdin", LARGEST_FILE, &text);
     if (status == AW_OK)
         status = visit_lines(path, text.chars, visit, context);
     aw_host_free(text.chars);

@@ -1,5 +1,6 @@
 /* The table of flags, and the reading of their values. */
-#include "base/os_text.h"
+#include "base/os_number.h"
+#include "base/text.h"
 #include "ops/conv/line.h"
 
 #include <errno.h>

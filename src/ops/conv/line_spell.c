@@ -1,7 +1,8 @@
 /* Spells a problem as MIOpen's log would, and adds our own flags only where they are needed.
  * Databases store these lines as keys, so the spelling of a problem must never change. */
-#include "base/os_text.h"
+#include "base/os_number.h"
 #include "base/tensor.h"
+#include "base/text.h"
 #include "ops/conv/line.h"
 
 #include <inttypes.h>

@@ -8,6 +8,8 @@ AW_VERSION = '0.1.0'
 AW_MAX_RANK = 8
 AW_CONFIG_TEXT = 128
 AW_CONV_OPERANDS = 5
+AW_LINE_TEXT = 2048
+AW_LINE_PROBLEMS = 4
 AW_SETTING_TEXT = 1024
 
 
@@ -105,6 +107,11 @@ class aw_log_level(IntEnum):
     AW_LOG_TRACE = 5
 
 
+class aw_weights(IntEnum):
+    AW_RAW_WEIGHTS = 0
+    AW_PACKED_WEIGHTS = 1
+
+
 class aw_tensor_desc(c.Structure):
     _fields_ = (
         ("size", c.c_size_t),
@@ -188,6 +195,32 @@ class aw_conv_desc(c.Structure):
     )
 
 
+class aw_problem_info(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("pass", c.c_char_p),
+        ("operations", c.c_double),
+        ("bytes", c.c_double),
+        ("line", c.c_char * 2048),
+    )
+
+
+class aw_line(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("problem_count", c.c_int32),
+        ("problems", c.c_void_p * 4),
+        ("solver", c.c_char * 128),
+        ("config", c.c_char * 128),
+        ("iterations", c.c_int32),
+        ("verify", c.c_bool),
+        ("search", c.c_bool),
+    )
+
+
+aw_line_fn = c.CFUNCTYPE(c.c_int, c.c_void_p, c.c_int64, c.c_char_p, c.c_char_p)
+
+
 class aw_setting_info(c.Structure):
     _fields_ = (
         ("size", c.c_size_t),
@@ -215,6 +248,26 @@ class aw_target_kernel(c.Structure):
 aw_target_kernel_fn = c.CFUNCTYPE(c.c_int, c.c_void_p, c.POINTER(aw_target_kernel))
 
 
+class aw_trial_options(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("seed", c.c_uint64),
+        ("reference_operations", c.c_double),
+        ("tight_inputs", c.c_bool),
+    )
+
+
+class aw_trial_report(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("passed", c.c_bool),
+        ("elements", c.c_int64),
+        ("compared", c.c_int64),
+        ("error", c.c_double),
+        ("fault", c.c_char * 512),
+    )
+
+
 # Each function's result and parameters.
 FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "aw_backend_name": (c.c_char_p, [c.c_int]),
@@ -238,6 +291,9 @@ FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "aw_fill": (aw_status, [c.c_void_p, c.c_void_p, c.c_uint8, c.c_size_t]),
     "aw_free": (aw_status, [c.c_void_p, c.c_void_p]),
     "aw_last_error": (c.c_char_p, []),
+    "aw_line_clear": (aw_status, [c.POINTER(aw_line)]),
+    "aw_line_parse": (aw_status, [c.c_char_p, c.POINTER(aw_line)]),
+    "aw_lines_read": (aw_status, [c.c_char_p, aw_line_fn, c.c_void_p]),
     "aw_log_callback": (aw_status, [aw_log_fn, c.c_void_p]),
     "aw_log_level_name": (c.c_char_p, [c.c_int]),
     "aw_malloc": (aw_status, [c.c_void_p, c.c_size_t, c.POINTER(c.c_void_p)]),
@@ -249,6 +305,7 @@ FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "aw_plan_describe": (aw_status, [c.c_void_p, c.POINTER(aw_candidate)]),
     "aw_plan_destroy": (aw_status, [c.c_void_p]),
     "aw_plan_run": (aw_status, [c.c_void_p, c.c_void_p, c.POINTER(c.c_void_p), c.c_int32, c.c_void_p, c.c_size_t]),
+    "aw_problem_describe": (aw_status, [c.c_void_p, c.POINTER(aw_problem_info)]),
     "aw_problem_destroy": (aw_status, [c.c_void_p]),
     "aw_problem_explain": (aw_status, [c.c_void_p, c.c_void_p, aw_verdict_fn, c.c_void_p]),
     "aw_setting_describe": (aw_status, [c.c_char_p, c.POINTER(aw_setting_info)]),
@@ -270,5 +327,9 @@ FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "aw_target_name": (c.c_char_p, [c.c_int32]),
     "aw_tensor_bytes": (aw_status, [c.POINTER(aw_tensor_desc), c.POINTER(c.c_size_t)]),
     "aw_tensor_init": (aw_status, [c.POINTER(aw_tensor_desc), c.c_size_t, c.c_int, c.c_int32, c.POINTER(c.c_int64), c.c_int]),
+    "aw_trial_check": (aw_status, [c.c_void_p, c.c_void_p, c.c_int, c.POINTER(aw_trial_report)]),
+    "aw_trial_create": (aw_status, [c.c_void_p, c.c_void_p, c.POINTER(aw_trial_options), c.POINTER(c.c_void_p)]),
+    "aw_trial_destroy": (aw_status, [c.c_void_p]),
+    "aw_trial_time": (aw_status, [c.c_void_p, c.c_void_p, c.c_int, c.c_int32, c.POINTER(c.c_double)]),
     "aw_version": (c.c_char_p, []),
 }

@@ -10,5 +10,6 @@
 #include <anywave/settings.h>
 #include <anywave/target.h>
 #include <anywave/trial.h>
+#include <anywave/tuning.h>
 
 #endif

@@ -58,9 +58,10 @@ typedef struct aw_candidate {
     const char *solver;
     char config[AW_CONFIG_TEXT]; /* "rows=128,columns=64" */
     aw_source source;
-    size_t workspace;    /* bytes that a run needs */
-    size_t packed;       /* bytes of packed weights; 0 where the solver reads them raw */
-    double milliseconds; /* the cost model's estimate where the source is heuristic or forced */
+    size_t workspace; /* bytes that a run needs */
+    size_t packed;    /* bytes of packed weights; 0 where the solver reads them raw */
+    double milliseconds;
+    bool measured; /* on this very problem; otherwise the time is an estimate */
 } aw_candidate;
 
 /* What the plan chose. The caller sets choice->size. */

@@ -11,6 +11,7 @@ AW_CONV_OPERANDS = 5
 AW_LINE_TEXT = 2048
 AW_LINE_PROBLEMS = 4
 AW_SETTING_TEXT = 1024
+AW_PATH_TEXT = 2048
 
 
 class aw_status(IntEnum):
@@ -112,6 +113,12 @@ class aw_weights(IntEnum):
     AW_PACKED_WEIGHTS = 1
 
 
+class aw_db_part(IntEnum):
+    AW_DB_ALL = 0
+    AW_DB_ROWS = 1
+    AW_DB_KERNELS = 2
+
+
 class aw_tensor_desc(c.Structure):
     _fields_ = (
         ("size", c.c_size_t),
@@ -168,6 +175,7 @@ class aw_candidate(c.Structure):
         ("workspace", c.c_size_t),
         ("packed", c.c_size_t),
         ("milliseconds", c.c_double),
+        ("measured", c.c_bool),
     )
 
 
@@ -268,6 +276,46 @@ class aw_trial_report(c.Structure):
     )
 
 
+aw_candidate_fn = c.CFUNCTYPE(None, c.c_void_p, c.POINTER(aw_candidate))
+
+
+aw_progress_fn = c.CFUNCTYPE(None, c.c_void_p, c.c_int64, c.c_int64)
+
+
+class aw_warm_options(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("problems", c.POINTER(c.c_void_p)),
+        ("problem_count", c.c_int64),
+        ("every_candidate", c.c_bool),
+        ("progress", aw_progress_fn),
+        ("context", c.c_void_p),
+    )
+
+
+class aw_db_row(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("device", c.c_char_p),
+        ("problem", c.c_char_p),
+        ("winner", c.POINTER(aw_candidate)),
+        ("candidates", c.c_int32),
+    )
+
+
+aw_db_row_fn = c.CFUNCTYPE(None, c.c_void_p, c.POINTER(aw_db_row))
+
+
+class aw_db_info(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("path", c.c_char * 2048),
+        ("rows", c.c_int64),
+        ("kernels", c.c_int64),
+        ("kernel_bytes", c.c_int64),
+    )
+
+
 # Each function's result and parameters.
 FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "aw_backend_name": (c.c_char_p, [c.c_int]),
@@ -276,6 +324,11 @@ FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "aw_conv_problem": (aw_status, [c.c_int, c.POINTER(aw_conv_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.c_int32, c.POINTER(c.c_void_p)]),
     "aw_copy": (aw_status, [c.c_void_p, c.c_void_p, c.c_void_p, c.c_size_t]),
     "aw_cpu_use_threads": (aw_status, [aw_parallel_for, c.c_void_p, c.c_int32]),
+    "aw_db_clean": (aw_status, [c.c_int]),
+    "aw_db_describe": (aw_status, [c.c_int, c.POINTER(aw_db_info)]),
+    "aw_db_export": (aw_status, [c.c_char_p, c.c_int, c.POINTER(aw_db_info)]),
+    "aw_db_import": (aw_status, [c.c_char_p, c.c_int, c.POINTER(aw_db_info)]),
+    "aw_db_list": (aw_status, [c.c_int, aw_db_row_fn, c.c_void_p]),
     "aw_device_compiler": (aw_status, [c.c_void_p, c.POINTER(c.c_char_p)]),
     "aw_device_count": (aw_status, [c.c_int, c.POINTER(c.c_int32)]),
     "aw_device_describe": (aw_status, [c.c_void_p, c.POINTER(aw_device_info)]),
@@ -308,6 +361,7 @@ FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "aw_problem_describe": (aw_status, [c.c_void_p, c.POINTER(aw_problem_info)]),
     "aw_problem_destroy": (aw_status, [c.c_void_p]),
     "aw_problem_explain": (aw_status, [c.c_void_p, c.c_void_p, aw_verdict_fn, c.c_void_p]),
+    "aw_problem_find": (aw_status, [c.c_void_p, c.c_void_p, c.POINTER(aw_plan_options), aw_candidate_fn, c.c_void_p]),
     "aw_setting_describe": (aw_status, [c.c_char_p, c.POINTER(aw_setting_info)]),
     "aw_setting_name": (c.c_char_p, [c.c_int32]),
     "aw_setting_save": (aw_status, [c.c_char_p, c.c_char_p]),
@@ -332,4 +386,5 @@ FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "aw_trial_destroy": (aw_status, [c.c_void_p]),
     "aw_trial_time": (aw_status, [c.c_void_p, c.c_void_p, c.c_int, c.c_int32, c.POINTER(c.c_double)]),
     "aw_version": (c.c_char_p, []),
+    "aw_warm": (aw_status, [c.c_char_p, c.POINTER(aw_warm_options)]),
 }

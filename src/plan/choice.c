@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 const char *aw_source_name(aw_source source) {
@@ -93,13 +94,26 @@ void aw_choice_spell_config(const aw_choice *choice, char text[AW_CONFIG_TEXT]) 
                   choice->offer.config.value[i]);
 }
 
+bool aw_config_parse(const aw_solver *solver, const char *text, aw_config *config) {
+    for (int i = 0; i < AW_MAX_PARAMETERS && solver->parameters[i]; i++) {
+        size_t length = strlen(solver->parameters[i]);
+        char *end = NULL;
+        if (strncmp(text, solver->parameters[i], length) != 0 || text[length] != '=')
+            return false;
+        config->value[i] = (int32_t)strtol(text + length + 1, &end, 10);
+        text = end + (*end == ',');
+    }
+    return !*text;
+}
+
 aw_candidate aw_choice_describe(const aw_choice *choice, const aw_program *program) {
     aw_candidate candidate = {.size = sizeof candidate,
                               .solver = choice->solver->name,
                               .source = choice->source,
                               .workspace = program->workspace_bytes + program->packed_bytes,
                               .packed = program->packed_bytes,
-                              .milliseconds = choice->offer.microseconds / 1e3};
+                              .milliseconds = choice->offer.microseconds / 1e3,
+                              .measured = choice->measured};
     aw_choice_spell_config(choice, candidate.config);
     return candidate;
 }

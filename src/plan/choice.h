@@ -8,6 +8,7 @@ typedef struct aw_choice {
     const aw_solver *solver;
     aw_offer offer;
     aw_source source;
+    bool measured; /* offer.microseconds is then no estimate */
 } aw_choice;
 
 typedef struct aw_choices {
@@ -24,6 +25,9 @@ aw_status aw_choice_build(const aw_choice *choice, const aw_problem *problem,
                           const aw_device_info *device, aw_program *program);
 
 void aw_choice_spell_config(const aw_choice *choice, char text[AW_CONFIG_TEXT]);
+
+/* The reverse. False unless the text names exactly the solver's parameters. */
+bool aw_config_parse(const aw_solver *solver, const char *text, aw_config *config);
 
 aw_candidate aw_choice_describe(const aw_choice *choice, const aw_program *program);
 

@@ -2,43 +2,18 @@
 
 #include "base/memory.h"
 #include "base/tensor.h"
-#include "plan/select.h"
+#include "plan/report.h"
 
-/* Stands in for a solver where the output has no elements. */
-static const aw_solver nothing_to_do = {.name = "empty"};
-
-static aw_status prepare(aw_plan *plan, const aw_problem *problem, const aw_plan_options *options) {
-    plan->problem = aw_host_copy(problem, problem->op->problem_bytes);
-    if (!plan->problem)
-        return AW_OUT_OF_MEMORY;
-    if (aw_problem_is_empty(problem)) {
-        plan->choice.solver = &nothing_to_do;
+aw_status aw_plan_assemble(aw_device *device, const aw_problem *problem, const aw_choice *choice,
+                           aw_program *program, aw_plan **plan) {
+    aw_problem *copy = aw_host_copy(problem, problem->op->problem_bytes);
+    *plan =
+        copy ? aw_host_copy(&(aw_plan){1, device, copy, *choice, *program}, sizeof **plan) : NULL;
+    if (*plan)
         return AW_OK;
-    }
-    AW_TRY(aw_select(plan->device, problem, options, &plan->choice, &plan->program));
-    return aw_program_load(&plan->program, plan->device);
-}
-
-aw_status aw_plan_create(aw_device *device, const aw_problem *problem,
-                         const aw_plan_options *options, aw_plan **plan) {
-    AW_REQUIRE(plan);
-    *plan = NULL;
-    AW_REQUIRE(device);
-    AW_REQUIRE(problem);
-    aw_plan_options ours = {.size = sizeof ours};
-    if (options)
-        AW_TRY(aw_desc_read(&ours, sizeof ours, options, "options"));
-    aw_plan *fresh = aw_host_new(sizeof *fresh);
-    if (!fresh)
-        return AW_OUT_OF_MEMORY;
-    fresh->references = 1;
-    fresh->device = device;
-    aw_status status = prepare(fresh, problem, &ours);
-    if (status == AW_OK)
-        *plan = fresh;
-    else
-        aw_plan_destroy(fresh);
-    return status;
+    aw_host_free(copy);
+    aw_program_free(program);
+    return AW_OUT_OF_MEMORY;
 }
 
 aw_plan *aw_plan_retain(const aw_plan *plan) {
@@ -86,7 +61,7 @@ aw_status aw_plan_queue(const aw_plan *plan, aw_stream *stream, const void *cons
         slots[AW_SLOT_OPERAND + i] = operands[i];
     AW_TRY(aw_problem_check_addresses(plan->problem, &plan->device->info, slots + AW_SLOT_OPERAND,
                                       !packed));
-    return aw_program_run(program, packed ? AW_OTHER_STEPS : AW_ALL_STEPS, stream, slots);
+    return aw_report_run(plan, packed ? AW_OTHER_STEPS : AW_ALL_STEPS, stream, slots);
 }
 
 aw_status aw_plan_run(const aw_plan *plan, aw_stream *stream, const void *const *operands,

@@ -11,7 +11,12 @@ struct aw_plan {
     aw_choice choice;
     aw_program program;
     bool provisional; /* a capture put off the search that was due, so do not cache this plan */
+    bool traced;      /* false for the tuner's own plans, which stay out of the log */
 };
+
+/* Takes the program over, even on failure. Its kernels are not loaded yet. */
+aw_status aw_plan_assemble(aw_device *device, const aw_problem *problem, const aw_choice *choice,
+                           aw_program *program, aw_plan **plan);
 
 aw_plan *aw_plan_retain(const aw_plan *plan);
 

@@ -25,6 +25,10 @@ typedef struct aw_operator {
     /* Fills `pass`, `operations` and `line`. */
     void (*describe)(const aw_problem *problem, aw_problem_info *info);
 
+    /* Spells what the problem shares with the same layer at any other batch or image size, and
+     * gives a measure of its size. */
+    double (*layer)(const aw_problem *problem, char key[AW_LINE_TEXT]);
+
     /* The output at `index`, where each input is aw_random_operand(problem, seed, operand). */
     aw_expected (*reference)(const aw_problem *problem, uint64_t seed, const int64_t *index);
 

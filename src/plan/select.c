@@ -1,58 +1,224 @@
 #include "plan/select.h"
 
+#include "base/log.h"
 #include "base/memory.h"
-#include "base/settings.h"
+#include "plan/pick.h"
+#include "plan/plan.h"
+#include "plan/rank.h"
+#include "plan/report.h"
+#include "plan/search.h"
 
-#include <string.h>
+/* Searches take turns, or they would time each other. */
+static aw_mutex searching = AW_MUTEX_INIT;
 
-static bool wanted(const aw_choice *choice, const aw_plan_options *options) {
-    if (!options->config)
-        return !choice->offer.tuning_only;
-    char config[AW_CONFIG_TEXT];
-    aw_choice_spell_config(choice, config);
-    return !strcmp(config, options->config);
+static bool cleaning(const aw_request *request) {
+    return request->settings.find_enforce == AW_ENFORCE_DB_CLEAN;
 }
 
-static aw_status first_that_fits(const aw_choices *choices, const aw_problem *problem,
-                                 const aw_device_info *device, const aw_plan_options *options,
-                                 aw_choice *choice, aw_program *program) {
-    size_t least = SIZE_MAX;
-    for (int i = 0; i < choices->count; i++) {
-        *choice = choices->choice[i];
-        if (!wanted(choice, options))
+static bool updating(const aw_request *request) {
+    return request->options.search &&
+           (request->settings.find_enforce == AW_ENFORCE_DB_UPDATE ||
+            request->settings.find_enforce == AW_ENFORCE_SEARCH_DB_UPDATE);
+}
+
+/* The problem's own row from any store, or else its layer's; the user's before the system's. */
+static aw_source best_row(const aw_request *request, aw_timings *best) {
+    aw_source source = AW_SOURCE_HEURISTIC;
+    *best = (aw_timings){0};
+    for (aw_store store = cleaning(request) ? AW_SYSTEM_STORE : AW_SPARE_STORE;
+         store < AW_STORES && !best->exact; store++) {
+        aw_timings found;
+        if (!aw_timing_table_fetch(store, request, &found))
             continue;
-        AW_TRY(aw_choice_build(choice, problem, device, program));
-        size_t bytes = program->workspace_bytes + program->packed_bytes;
-        if (bytes <= options->workspace_limit)
-            return AW_OK;
-        least = bytes < least ? bytes : least;
-        aw_program_free(program);
+        if (aw_timings_hold(&found) && (found.exact || !best->count)) {
+            aw_host_free(best->timing);
+            *best = found;
+            source = store == AW_SYSTEM_STORE ? AW_SOURCE_SYSTEM_DB : AW_SOURCE_USER_DB;
+        } else {
+            aw_host_free(found.timing);
+        }
     }
-    if (least != SIZE_MAX)
-        return AW_REFUSE("the workspace needed is %zu bytes, over the limit of %zu", least,
-                         options->workspace_limit);
-    if (options->config)
-        return AW_REFUSE("the solver %s does not offer \"%s\" for this problem; see `explain`",
-                         options->solver, options->config);
-    return AW_REFUSE("no solver on %s takes this problem; see `explain`", device->id);
+    return source;
 }
 
-aw_status aw_select(aw_device *device, const aw_problem *problem, const aw_plan_options *options,
-                    aw_choice *choice, aw_program *program) {
-    if (options->config && !options->solver)
-        return AW_FAIL(AW_INVALID, "options.config needs options.solver");
-    aw_settings settings;
-    AW_TRY(aw_settings_read(&settings));
-    aw_plan_options resolved = *options;
-    if (!options->limit_workspace)
-        resolved.workspace_limit = settings.workspace_limit;
-    aw_device_info info = {.size = sizeof info};
-    AW_TRY(aw_device_describe(device, &info));
+void aw_select_recall(const aw_request *request, aw_choices *choices) {
+    aw_timings row;
+    aw_source source = best_row(request, &row);
+    if (row.count)
+        aw_rank(choices, &row, source);
+    aw_host_free(row.timing);
+}
+
+/* Whether a full search would find nothing new: a higher workspace limit, another GEMM back end or
+ * a new solver each bring candidates that the row has not met. */
+static bool is_complete(const aw_request *request, const aw_choices *choices,
+                        const aw_timings *row) {
+    bool usable = false;
+    for (int i = 0; i < choices->count; i++) {
+        const aw_timing *timing = aw_timings_find(row, &choices->choice[i]);
+        if (!timing && aw_request_admits(request, &choices->choice[i]))
+            return false;
+        usable = usable || (timing && timing->microseconds > 0 &&
+                            aw_request_admits(request, &choices->choice[i]));
+    }
+    return usable;
+}
+
+/* Ranks the choices by a stored row, if there is one that spares this mode its search. */
+static bool recall_instead(const aw_request *request, bool only_exact, aw_choices *choices) {
+    aw_timings row = {0};
+    aw_source source = updating(request) ? AW_SOURCE_HEURISTIC : best_row(request, &row);
+    bool enough =
+        request->options.find_mode == AW_FIND_HYBRID
+            ? row.count && (row.exact || !only_exact)
+            : source == AW_SOURCE_USER_DB && row.exact && is_complete(request, choices, &row);
+    if (enough)
+        aw_rank(choices, &row, source);
+    aw_host_free(row.timing);
+    return enough;
+}
+
+/* A search of one named solver is not stored: it would pass for the problem's whole row. */
+static aw_status search_and_store(const aw_request *request, aw_choices *choices) {
+    aw_timings timings;
+    AW_TRY(aw_search(request, choices, &timings));
+    if (aw_timings_hold(&timings) && !request->options.solver && !cleaning(request))
+        aw_timing_table_put(&request->key, &timings);
+    aw_rank(choices, &timings, AW_SOURCE_SEARCH);
+    aw_host_free(timings.timing);
+    return AW_OK;
+}
+
+static aw_status check_not_capturing(const aw_request *request) {
+    const aw_stream *stream = request->options.stream;
+    bool capturing = false;
+    if (stream)
+        AW_TRY(stream->device->driver->stream_capturing(stream->device->context, stream->native,
+                                                        &capturing));
+    return capturing ? AW_REFUSE("a search cannot start while a graph is being captured") : AW_OK;
+}
+
+/* Ranks by a row that is good enough, or else by a search. Sets `put_off` if a capture forbids it.
+ */
+static aw_status tune(const aw_request *request, bool only_exact, aw_choices *choices,
+                      bool *put_off) {
+    if (recall_instead(request, only_exact, choices))
+        return AW_OK;
+    aw_status status = check_not_capturing(request);
+    *put_off = status != AW_OK;
+    AW_TRY(status);
+    aw_lock(&searching);
+    /* The search that this one waited for may have been of the same problem. */
+    if (!recall_instead(request, only_exact, choices))
+        status = search_and_store(request, choices);
+    aw_unlock(&searching);
+    return status;
+}
+
+static void rank_by_mode(const aw_request *request, aw_choices *choices, bool *put_off) {
+    if (cleaning(request)) {
+        aw_timing_table_remove(&request->key);
+    } else if (request->options.find_mode != AW_FIND_FAST) {
+        if (tune(request, false, choices, put_off) == AW_OK)
+            return;
+        if (!*put_off)
+            aw_warn_once("search", "a search failed, so fast mode chooses: %s", aw_last_error());
+    }
+    aw_select_recall(request, choices);
+}
+
+static aw_status choose(const aw_request *request, aw_choice *choice, aw_program *program,
+                        bool *put_off) {
     aw_choices choices;
-    AW_TRY(aw_choices_gather(problem, &info, options->solver, &choices));
-    aw_status status = first_that_fits(&choices, problem, &info, &resolved, choice, program);
+    AW_TRY(aw_request_choices(request, &choices));
+    if (!request->options.solver)
+        rank_by_mode(request, &choices, put_off);
+    else if (request->options.search && !request->options.config)
+        tune(request, true, &choices, put_off); /* or else the solver's own first choice */
+    aw_status status = aw_pick(request, &choices, choice, program);
     aw_host_free(choices.choice);
-    if (options->solver)
+    if (request->options.solver)
         choice->source = AW_SOURCE_FORCED;
+    return status;
+}
+
+static aw_status make_plan(const aw_request *request, aw_plan **plan) {
+    static const aw_solver nothing_to_do = {.name = "empty"};
+    aw_choice choice = {&nothing_to_do};
+    aw_program program = {0};
+    bool put_off = false, empty = aw_problem_is_empty(request->problem);
+    if (!empty)
+        AW_TRY(choose(request, &choice, &program, &put_off));
+    AW_TRY(aw_plan_assemble(request->device, request->problem, &choice, &program, plan));
+    AW_TRY(aw_program_load(&(*plan)->program, request->device));
+    (*plan)->provisional = put_off;
+    (*plan)->traced = true;
+    if (!empty && !request->options.solver)
+        aw_layer_remember(request);
+    aw_report_plan(*plan);
+    return AW_OK;
+}
+
+aw_status aw_plan_create(aw_device *device, const aw_problem *problem,
+                         const aw_plan_options *options, aw_plan **plan) {
+    AW_REQUIRE(plan);
+    *plan = NULL;
+    AW_REQUIRE(device);
+    AW_REQUIRE(problem);
+    aw_request request;
+    AW_TRY(aw_request_init(&request, device, NULL, problem, options));
+    aw_status status = make_plan(&request, plan);
+    if (status != AW_OK) {
+        aw_plan_destroy(*plan);
+        *plan = NULL;
+        aw_report_failure(&request);
+    }
+    return status;
+}
+
+static aw_status visit_measured(const aw_request *request, const aw_choices *choices,
+                                aw_candidate_fn visit, void *context) {
+    int visited = 0;
+    for (int i = 0; i < choices->count && choices->choice[i].measured; i++) {
+        aw_program program;
+        aw_status status = aw_request_build(request, &choices->choice[i], &program);
+        if (status == AW_UNSUPPORTED)
+            continue;
+        AW_TRY(status);
+        aw_candidate candidate = aw_choice_describe(&choices->choice[i], &program);
+        aw_program_free(&program);
+        visit(context, &candidate);
+        visited++;
+    }
+    if (!visited)
+        return AW_REFUSE("no solver on %s passes with %zu bytes of workspace; see `explain`",
+                         request->info.id, request->options.workspace_limit);
+    return AW_OK;
+}
+
+aw_status aw_problem_find(aw_device *device, const aw_problem *problem,
+                          const aw_plan_options *options, aw_candidate_fn visit, void *context) {
+    AW_REQUIRE(device);
+    AW_REQUIRE(problem);
+    AW_REQUIRE(visit);
+    aw_plan_options asked = {.size = sizeof asked};
+    if (options)
+        AW_TRY(aw_desc_read(&asked, sizeof asked, options, "options"));
+    asked.search |= asked.find_mode != AW_FIND_HYBRID;
+    aw_request request;
+    AW_TRY(aw_request_init(&request, device, NULL, problem, &asked));
+    if (aw_problem_is_empty(problem))
+        return AW_OK;
+    if (cleaning(&request))
+        aw_timing_table_remove(&request.key);
+    aw_choices choices;
+    bool put_off = false;
+    AW_TRY(aw_request_choices(&request, &choices));
+    aw_status status = tune(&request, true, &choices, &put_off);
+    if (status == AW_OK && choices.count && choices.choice->source == AW_SOURCE_SEARCH)
+        aw_settings_invalidate(); /* so that cached plans give way to the new row */
+    if (status == AW_OK)
+        status = visit_measured(&request, &choices, visit, context);
+    aw_host_free(choices.choice);
     return status;
 }

@@ -1,11 +1,10 @@
-/* Which of a problem's choices a plan gets. */
+/* The find modes: when to trust a stored row, when to search, and when the cost model decides. */
 #ifndef AW_PLAN_SELECT_H
 #define AW_PLAN_SELECT_H
 
-#include "plan/choice.h"
+#include "plan/request.h"
 
-/* Gives the choice and its program, whose kernels are not loaded yet. */
-aw_status aw_select(aw_device *device, const aw_problem *problem, const aw_plan_options *options,
-                    aw_choice *choice, aw_program *program);
+/* Ranks the choices by the best stored row, as fast mode does. */
+void aw_select_recall(const aw_request *request, aw_choices *choices);
 
 #endif

@@ -98,6 +98,27 @@ aw_status aw_kernel_compile(const aw_device_info *info, const aw_kernel_spec *sp
     return aw_kernel_compile_here(info, spec, code);
 }
 
+static bool is_stored(const aw_device_info *info, aw_kernel_key *key) {
+    if (aw_kernel_table_has(AW_SYSTEM_STORE, key))
+        return true;
+    name_compiler(info, key);
+    return aw_kernel_table_has(AW_USER_STORE, key);
+}
+
+aw_status aw_kernel_store(const aw_device_info *info, const aw_kernel_spec *spec) {
+    aw_kernel_key key;
+    aw_blob code;
+    AW_TRY(key_of(info, spec, &key));
+    AW_TRY(aw_kernel_compile(info, spec, &code));
+    aw_host_free(code.bytes);
+    if (!is_stored(info, &key))
+        return AW_FAIL(AW_IO_ERROR,
+                       "the user database did not take %s; see the settings "
+                       "user_db_path and kernel_cache_limit",
+                       spec->entry);
+    return AW_OK;
+}
+
 bool aw_kernel_is_compiled(const aw_device_info *info, const aw_kernel_spec *spec) {
     aw_kernel_key key;
     if (key_of(info, spec, &key) != AW_OK)
@@ -107,11 +128,7 @@ bool aw_kernel_is_compiled(const aw_device_info *info, const aw_kernel_spec *spe
         return true;
     if (aw_seen_has(&lacking, mark))
         return false;
-    bool stored = aw_kernel_table_has(AW_SYSTEM_STORE, &key);
-    if (!stored) {
-        name_compiler(info, &key);
-        stored = aw_kernel_table_has(AW_USER_STORE, &key);
-    }
+    bool stored = is_stored(info, &key);
     aw_seen_add(stored ? &compiled : &lacking, mark);
     return stored;
 }

@@ -20,6 +20,9 @@ aw_status aw_kernel_compile_here(const aw_device_info *info, const aw_kernel_spe
 aw_status aw_source_compile(const aw_device_info *info, const char *source, const char *name,
                             aw_blob *code);
 
+/* Sees to it that a database has the kernel, and fails if none can. */
+aw_status aw_kernel_store(const aw_device_info *info, const aw_kernel_spec *spec);
+
 /* Whether the kernel can be had without compiling it. Quick after the first time. */
 bool aw_kernel_is_compiled(const aw_device_info *info, const aw_kernel_spec *spec);
 

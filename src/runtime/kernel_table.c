@@ -145,7 +145,7 @@ bool aw_kernel_table_add(const aw_kernel_key *key, const aw_blob *code) {
 
 typedef struct copying {
     aw_database *to;
-    int64_t *count;
+    int64_t *count, *bytes;
 } copying;
 
 static aw_status copy_row(void *context, const aw_value *columns) {
@@ -153,12 +153,13 @@ static aw_status copy_row(void *context, const aw_value *columns) {
     if (!is_sound(columns))
         return AW_OK;
     ++*copy->count;
+    *copy->bytes += (int64_t)columns[CODE].bytes;
     return insert(copy->to, columns);
 }
 
-aw_status aw_kernel_table_copy(aw_database *from, aw_database *to, int64_t *count) {
-    *count = 0;
+aw_status aw_kernel_table_copy(aw_database *from, aw_database *to, int64_t *count, int64_t *bytes) {
+    *count = *bytes = 0;
     return aw_query(from,
                     "SELECT target, entry, defines, source, compiler, checksum, code FROM kernels",
-                    NULL, copy_row, &(copying){to, count});
+                    NULL, copy_row, &(copying){to, count, bytes});
 }

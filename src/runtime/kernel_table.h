@@ -24,7 +24,7 @@ bool aw_kernel_table_fetch(aw_store store, const aw_kernel_key *key, aw_blob *co
 bool aw_kernel_table_add(const aw_kernel_key *key, const aw_blob *code);
 
 /* Adds each sound kernel of one database to another, inside a transaction on each. */
-aw_status aw_kernel_table_copy(aw_database *from, aw_database *to, int64_t *count);
+aw_status aw_kernel_table_copy(aw_database *from, aw_database *to, int64_t *count, int64_t *bytes);
 
 /* Drops the least recently used until the code fits `limit` bytes. */
 aw_status aw_kernel_table_trim(aw_database *database, size_t limit);

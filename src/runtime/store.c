@@ -4,6 +4,7 @@
 #include "base/os.h"
 #include "base/os_file.h"
 #include "base/settings.h"
+#include "base/text.h"
 
 #include <stdio.h>
 #include <string.h>

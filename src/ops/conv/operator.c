@@ -2,6 +2,7 @@
 #include "ops/conv/cpu/solvers.h"
 #include "ops/conv/grouped/solvers.h"
 #include "ops/conv/hopper/solvers.h"
+#include "ops/conv/layer.h"
 #include "ops/conv/library/solvers.h"
 #include "ops/conv/line.h"
 #include "ops/conv/matrix/solvers.h"
@@ -35,6 +36,7 @@ const aw_operator aw_conv_operator = {
     .operand_names = operand_names,
     .solvers = solvers,
     .describe = describe,
+    .layer = aw_conv_layer,
     .reference = aw_conv_reference,
     .epsilon = aw_conv_epsilon,
 };

@@ -97,11 +97,11 @@ cli_exit cli_conv(cli_args *args);
 cli_exit cli_bench(cli_args *args);
 cli_exit cli_explain(cli_args *args);
 __attribute__((weak)) cli_exit cli_selftest(cli_args *args);
-__attribute__((weak)) cli_exit cli_tune(cli_args *args);
-__attribute__((weak)) cli_exit cli_warm(cli_args *args);
-__attribute__((weak)) cli_exit cli_db(cli_args *args);
-__attribute__((weak)) cli_exit cli_config(cli_args *args);
-__attribute__((weak)) cli_exit cli_log(cli_args *args);
+cli_exit cli_tune(cli_args *args);
+cli_exit cli_warm(cli_args *args);
+cli_exit cli_db(cli_args *args);
+cli_exit cli_config(cli_args *args);
+cli_exit cli_log(cli_args *args);
 __attribute__((weak)) cli_exit cli_kernels(cli_args *args);
 
 #endif

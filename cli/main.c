@@ -47,11 +47,28 @@ static const command commands[] = {
      "check and time every solver here, and write a report",
      "  -o REPORT               [anywave-selftest.jsonl]\n"
      "  --seconds N             about how long to take [60]\n"},
-    {"tune", cli_tune, "FILE", "find and store the fastest solver for each line", ""},
-    {"warm", cli_warm, "[FILE]", "compile kernels ahead of their first use", ""},
-    {"db", cli_db, "list|export|import|clean", "look after the tuning database", ""},
-    {"config", cli_config, "", "show each setting, and where its value came from", ""},
-    {"log", cli_log, "FILE", "digest a log", ""},
+    {"tune", cli_tune, "FILE", "find and store the fastest solver for each line",
+     "FILE is a list or a log. Flags of `anywave conv` are added to every line.\n"
+     "  --again                 search even where a row is stored\n"
+     "  --all                   print every candidate, not only the winner\n"},
+    {"warm", cli_warm, "[FILE]", "compile kernels ahead of their first use",
+     "Compiles fast mode's kernels for the lines of FILE, or with no FILE, for any problem.\n"
+     "  --all                   also those that a search of FILE would try\n"
+     "  --target A,B            architectures such as sm_90, which need no GPU; or `present`\n"
+     "  -o FOLDER               into a database there, to serve as ANYWAVE_SYSTEM_DB_PATH\n"},
+    {"db", cli_db, "list|export|import|clean", "look after the tuning database",
+     "  list                    each row's winner, in the user and the system database\n"
+     "  export FILE             merge the user database into FILE\n"
+     "  import FILE             merge FILE into the user database\n"
+     "  clean                   empty the user database\n"
+     "  --rows, --kernels       export, import or clean only those\n"},
+    {"config", cli_config, "[set NAME VALUE]", "show each setting, and where its value came from",
+     "  NAME                    show one setting\n"
+     "  set NAME VALUE          write it to the settings file\n"
+     "  unset NAME              remove it from there\n"},
+    {"log", cli_log, "FILE [FILE]", "tabulate a log's problems, or compare two logs",
+     "A log is ours (ANYWAVE_LOG=info or trace) or MIOpen's (MIOPEN_ENABLE_LOGGING_CMD=1).\n"
+     "  --time                  measure each logged choice here, in place of its logged time\n"},
     {"kernels", cli_kernels, "--target ARCH -o DIR", "build every kernel for a GPU, without one",
      ""},
     {NULL},

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
@@ -43,6 +44,13 @@ bool aw_os_library_folder(char *path, size_t capacity) {
 
 bool aw_os_exists(const char *path) {
     return access(path, F_OK) == 0;
+}
+
+bool aw_os_matches(const char *pattern) {
+    glob_t found = {0};
+    bool matches = glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &found) == 0;
+    globfree(&found);
+    return matches;
 }
 
 bool aw_os_same_file(const char *a, const char *b) {

@@ -14,6 +14,9 @@ bool aw_os_library_folder(char *path, size_t capacity);
 
 bool aw_os_exists(const char *path);
 
+/* Whether any file matches a shell pattern, which may hold braces. */
+bool aw_os_matches(const char *pattern);
+
 /* Whether both paths lead to one file. */
 bool aw_os_same_file(const char *a, const char *b);
 

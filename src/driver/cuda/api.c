@@ -29,6 +29,11 @@ aw_status aw_cuda_init(void) {
     return AW_OK;
 }
 
+bool aw_cuda_driver_is_for_12(void) {
+    int release = 0;
+    return aw_cuda_load() == AW_OK && !aw_cuda.cuDriverGetVersion(&release) && release < 13000;
+}
+
 aw_status aw_cuda_check(int result, const char *function) {
     if (!result)
         return AW_OK;

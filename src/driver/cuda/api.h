@@ -28,6 +28,9 @@ aw_status aw_cuda_load(void);
 /* Loads the library and starts it. */
 aw_status aw_cuda_init(void);
 
+/* Such a driver cannot load what CUDA 13's compiler and libraries give it. */
+bool aw_cuda_driver_is_for_12(void);
+
 /* Turns a CUresult into a status and a message. */
 aw_status aw_cuda_check(int result, const char *function);
 

@@ -23,15 +23,9 @@ static aw_status check(int result, const char *function) {
                    nvrtc.nvrtcGetErrorString(result));
 }
 
-/* A driver for CUDA 12 cannot load what NVRTC 13 makes. */
-static bool driver_is_for_12(void) {
-    int release = 0;
-    return aw_cuda_load() == AW_OK && !aw_cuda.cuDriverGetVersion(&release) && release < 13000;
-}
-
 static aw_status find(void) {
     static const char *const files[] = {"libnvrtc.so.13", "libnvrtc.so.12", NULL};
-    bool only_12 = driver_is_for_12();
+    bool only_12 = aw_cuda_driver_is_for_12();
     const aw_library_desc desc = {
         .title = "NVRTC",
         .cure = only_12

@@ -1,0 +1,191 @@
+#include "ops/conv/cpu/cost.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { USUAL_CACHE_BYTES = 512 << 10, BEST_OFFERS = 8, LONG_ROW = 64 };
+
+static const double STEP_MICROSECONDS = 0.3, WAKE_MICROSECONDS = 2;
+
+/* Nanoseconds for one of each count. */
+static const double prices[AW_COSTS] = {
+    [AW_COST_PRODUCT] = 0.35, [AW_COST_PAIRS] = 0.35,     [AW_COST_LANEWISE] = 0.45,
+    [AW_COST_SUMS] = 0.6,     [AW_COST_COPY] = 0.6,       [AW_COST_TRANSPOSE] = 1.5,
+    [AW_COST_ELEMENT] = 0.6,  [AW_COST_TRANSFORM] = 0.4,  [AW_COST_LINE] = 3.5,
+    [AW_COST_STREAM] = 1.5,   [AW_COST_JUMP] = 8,         [AW_COST_ENTRY] = 0.6,
+    [AW_COST_CALL] = 100,     [AW_COST_UNALIGNED] = 0.15,
+};
+
+int64_t aw_cache_room(const aw_device_info *device) {
+    return (device->cache_bytes ? device->cache_bytes : USUAL_CACHE_BYTES) * 3 / 4;
+}
+
+double aw_cache_misses(const aw_device_info *device, double bytes) {
+    double full = bytes / (double)aw_cache_room(device);
+    return full * full / (1 + full * full);
+}
+
+/* A tile is bound by its multiply-adds, by its loads, or by the latency of a multiply-add. */
+void aw_count_product(aw_effort *effort, double times, aw_product_kind kind, int64_t rows,
+                      int64_t terms, int64_t columns) {
+    const aw_simd *simd = effort->job->simd;
+    int64_t vectors = aw_ceil_div(columns, aw_cpu_lanes(effort->job));
+    int64_t widest = rows == 1 ? 8 : rows == 2 ? 2 * simd->tile_vectors : simd->tile_vectors;
+    if (rows <= 4)
+        widest = aw_max(widest, 3);
+    double across = (double)aw_ceil_div(vectors, widest);
+    double down = (double)aw_ceil_div(rows, AW_TILE_ROWS);
+    double sums = (double)rows * (double)vectors;
+    double factors = kind == AW_PRODUCT_LANEWISE ? sums : (double)rows * across;
+    double loads = factors + down * ((double)vectors + 2 * across);
+    double cycles = fmax(fmax(sums, loads) / 2, 4.5 * down * across);
+    aw_cost cost = kind == AW_PRODUCT_LANEWISE ? AW_COST_LANEWISE
+                   : kind == AW_PRODUCT_PAIRS  ? AW_COST_PAIRS
+                                               : AW_COST_PRODUCT;
+    int64_t restarts = aw_ceil_div(terms * aw_min(vectors, simd->tile_vectors), 512);
+    effort->count[cost] += times * cycles * (double)terms;
+    effort->count[AW_COST_SUMS] += times * (sums + 8 * down * across) * (double)restarts;
+    effort->count[AW_COST_CALL] += times / 4;
+}
+
+/* The bytes of a piece of the tensor that are adjacent, and the dimension that they start along. */
+static int64_t stretch_of(const aw_block *tensor, const aw_dims *count, int *innermost) {
+    int64_t bytes = (int64_t)aw_dtype_size(tensor->dtype);
+    *innermost = AW_DIMS;
+    for (int dim = 0; dim < AW_DIMS; dim++) {
+        if (count->at[dim] == 1 || aw_abs(tensor->stride.at[dim]) != bytes ||
+            tensor->count.at[dim] == 1)
+            continue;
+        *innermost = *innermost == AW_DIMS ? dim : *innermost;
+        bytes *= aw_min(count->at[dim], tensor->count.at[dim]);
+        dim = -1;
+    }
+    return bytes;
+}
+
+static void count_lines(aw_effort *effort, aw_cost cost, double bytes, int64_t stretch) {
+    double stretches = bytes / (double)stretch;
+    effort->count[cost] += stretches * (double)aw_ceil_div(stretch, AW_LINE_BYTES);
+    effort->count[AW_COST_JUMP] += stretch < AW_LINE_BYTES / 2 ? 0 : stretches;
+}
+
+static double bytes_of(const aw_block *tensor, const aw_dims *count) {
+    return (double)aw_dims_volume(count) * (double)aw_dtype_size(tensor->dtype);
+}
+
+void aw_count_in_place(aw_effort *effort, double times, const aw_block *tensor,
+                       const aw_dims *count) {
+    int innermost = 0;
+    count_lines(effort, AW_COST_STREAM, times * bytes_of(tensor, count),
+                stretch_of(tensor, count, &innermost));
+}
+
+/* Elements for each one of them, when a row is moved in whole vectors. */
+static double padding_of(int64_t row, int64_t lanes) {
+    return (double)aw_round_up(row, lanes) / (double)row;
+}
+
+void aw_count_copy(aw_effort *effort, double times, const aw_block *tensor, const aw_dims *count,
+                   int lanes) {
+    int innermost = 0;
+    int64_t stretch = stretch_of(tensor, count, &innermost), width = aw_cpu_lanes(effort->job);
+    count_lines(effort, AW_COST_LINE, times * bytes_of(tensor, count), stretch);
+    effort->count[AW_COST_CALL] += times;
+
+    double elements = times * (double)aw_dims_volume(count);
+    int64_t row = count->at[lanes] * (lanes == AW_CHANNEL ? count->at[AW_GROUP] : 1);
+    double vectors = elements / (double)width * padding_of(row, width);
+    if (effort->job->work == AW_F64 || innermost == AW_DIMS) {
+        effort->count[AW_COST_ELEMENT] += elements;
+    } else if (innermost == lanes || (innermost == AW_GROUP && lanes == AW_CHANNEL)) {
+        effort->count[AW_COST_COPY] += vectors;
+    } else {
+        int64_t across = count->at[innermost];
+        if (innermost != AW_WIDTH && lanes != AW_GROUP)
+            across = stretch / (int64_t)aw_dtype_size(tensor->dtype);
+        effort->count[AW_COST_TRANSPOSE] += vectors * padding_of(across, width);
+    }
+}
+
+/* Each border is a copy of its own. */
+void aw_count_window(aw_effort *effort, double times, const aw_dims *count, aw_order order) {
+    aw_count_copy(effort, times, &effort->job->input, count, aw_order_lanes(order));
+    effort->count[AW_COST_CALL] += times * (aw_cpu_unpadded(effort->job) ? 2 : 5);
+}
+
+double aw_whole_pieces(const aw_tiling *tiling) {
+    double pieces = 1;
+    for (int dim = 0; dim < AW_DIMS; dim++)
+        pieces *= (double)tiling->size.at[dim] / (double)tiling->piece.at[dim];
+    return pieces;
+}
+
+/* Tasks run in waves. Threads also drift apart, which leaves some idle for part of a task. */
+double aw_step_microseconds(const aw_effort *effort, int64_t tasks, double share) {
+    double work = 0;
+    for (int cost = 0; cost < AW_COSTS; cost++)
+        work += effort->count[cost] * prices[cost] / 1e3;
+    int64_t threads = aw_min(effort->device->processors, tasks);
+    if (threads <= 1)
+        return STEP_MICROSECONDS + work;
+    double waves = (double)aw_ceil_div(tasks, threads);
+    double longest = share + (waves - 1) / (double)tasks;
+    double drifting = 1 / (double)threads + share / 2;
+    return WAKE_MICROSECONDS + work * (waves > 1 ? 0.7 * longest + 0.3 * drifting : 1.1 * longest);
+}
+
+void aw_offer_best(aw_offers *offers, aw_config config, double microseconds) {
+    int worst = 0;
+    for (int i = 0; i < offers->count; i++) {
+        if (!memcmp(&offers->offer[i].config, &config, sizeof config))
+            return;
+        if (offers->offer[i].microseconds > offers->offer[worst].microseconds)
+            worst = i;
+    }
+    aw_offer offer = {.config = config, .microseconds = microseconds};
+    if (offers->count < BEST_OFFERS)
+        aw_offers_add(offers, offer);
+    else if (microseconds < offers->offer[worst].microseconds)
+        offers->offer[worst] = offer;
+}
+
+aw_dims aw_box_of(const aw_dims *size, const aw_dims *unit, int64_t rows, int64_t columns) {
+    aw_dims box = *size;
+    box.at[AW_WIDTH] = aw_even_piece(size->at[AW_WIDTH], columns, unit->at[AW_WIDTH]);
+    for (int dim = AW_HEIGHT; dim >= AW_SAMPLE; dim--) {
+        box.at[dim] = aw_even_piece(size->at[dim], rows, unit->at[dim]);
+        rows /= aw_max(size->at[dim], 1);
+    }
+    return box;
+}
+
+static int add_box(aw_box_choice *boxes, int count, aw_dims box) {
+    aw_box_choice choice = {(int32_t)(aw_dims_pixels(&box) / box.at[AW_WIDTH]),
+                            (int32_t)box.at[AW_WIDTH]};
+    for (int i = 0; i < count; i++)
+        if (boxes[i].rows == choice.rows && boxes[i].columns == choice.columns)
+            return count;
+    if (count < AW_MAX_BOXES)
+        boxes[count++] = choice;
+    return count;
+}
+
+/* Whole rows read memory best, and squarer boxes have less border. */
+int aw_list_boxes(aw_box_choice boxes[AW_MAX_BOXES], const aw_dims *size, const aw_dims *unit,
+                  int64_t least, int64_t most) {
+    int count = 0;
+    for (int64_t pixels = least; pixels <= most; pixels *= 2)
+        for (int64_t columns = pixels; columns;) {
+            int64_t width = aw_even_piece(size->at[AW_WIDTH], columns, unit->at[AW_WIDTH]);
+            int64_t rows = (pixels + width / 2) / width;
+            count = add_box(boxes, count, aw_box_of(size, unit, rows, width));
+            columns = width > LONG_ROW && rows < 16 && size->at[AW_HEIGHT] > rows ? LONG_ROW : 0;
+        }
+    return count;
+}
+
+int64_t aw_halve_piece(int64_t size, int64_t piece, int64_t unit) {
+    if (piece <= unit)
+        return 0;
+    return aw_min(aw_even_piece(size, aw_ceil_div(piece, 2), unit), (piece - 1) / unit * unit);
+}

@@ -1,0 +1,181 @@
+/* The solver cpu_gradient, which takes every weight and bias gradient. */
+#include "ops/conv/cpu/gradient.h"
+
+enum { ROWS, COLUMNS, GROUPS, INPUTS, CHANNELS, LANES, SPLITS };
+enum { MOST_TAPS = 1024, MOST_CHANNELS = 256, MOST_WEIGHTS = 160 << 10, LINE = 16 };
+
+/* The values of LANES. */
+static const int lanes_along[] = {AW_CHANNEL, AW_FILTER_INPUT, AW_GROUP};
+
+static void configure(aw_gradient *gradient, const aw_config *config) {
+    const int32_t *value = config->value;
+    aw_reduction *reduction = &gradient->reduction;
+    const aw_cpu_job *job = &reduction->job;
+    aw_dims *piece = &reduction->filter.piece, *pixels = &reduction->boxes.size;
+    reduction->filter.size = job->filter.count;
+    *piece = (aw_dims){{value[INPUTS], 1, 1, 1, value[GROUPS], value[CHANNELS]}};
+    for (int dim = AW_WIDTH; dim >= AW_DEPTH; dim--)
+        piece->at[dim] =
+            aw_even_piece(job->filter.count.at[dim], MOST_TAPS / aw_dims_space(piece), 1);
+    *pixels = aw_dims_with(aw_dims_with(job->output.count, AW_GROUP, 1), AW_CHANNEL, 1);
+    reduction->boxes.piece = aw_box_of(pixels, &aw_any_cut, value[ROWS], value[COLUMNS]);
+    reduction->splits = value[SPLITS];
+    reduction->lanes = lanes_along[value[LANES]];
+
+    bool lanewise = reduction->lanes == AW_GROUP;
+    bool pairs =
+        aw_cpu_has_pairs(job) && job->pass == AW_CONV_GRAD_WEIGHT && pixels->at[AW_WIDTH] > 1;
+    gradient->kind = lanewise ? AW_PRODUCT_LANEWISE
+                     : pairs  ? AW_PRODUCT_PAIRS
+                              : aw_cpu_plain_product(job);
+    gradient->output_order = lanewise ? AW_BY_GROUP : AW_BY_CHANNEL;
+    gradient->input_order =
+        reduction->lanes == AW_CHANNEL ? aw_factor_order(job) : gradient->output_order;
+}
+
+/* What one box stages. */
+typedef struct staged {
+    aw_dims window, output;
+    int64_t bytes;
+} staged;
+
+static staged staged_of(const aw_gradient *gradient) {
+    const aw_reduction *reduction = &gradient->reduction;
+    const aw_dims *piece = &reduction->filter.piece;
+    staged box = {.output = aw_gradient_staged(gradient, reduction->boxes.piece)};
+    box.output.at[AW_GROUP] = piece->at[AW_GROUP];
+    box.output.at[AW_CHANNEL] = piece->at[AW_CHANNEL];
+    aw_patch patch = aw_patch_of(&reduction->job, &(aw_region){.count = box.output});
+    patch = aw_patch_taps(patch, &(aw_region){.count = *piece});
+    aw_dims input = aw_dims_with(box.output, AW_CHANNEL, piece->at[AW_FILTER_INPUT]);
+    box.window = aw_window_counts(&input, &patch, AW_SMALLEST);
+    box.bytes = aw_block_bytes(reduction->job.work, &box.window, gradient->input_order) +
+                aw_block_bytes(reduction->job.work, &box.output, gradient->output_order) +
+                aw_offsets_bytes(aw_dims_pixels(&box.output)) +
+                aw_offsets_bytes(aw_max(aw_dims_pixels(piece), piece->at[AW_CHANNEL]));
+    return box;
+}
+
+static aw_effort effort_of(const aw_gradient *gradient, const staged *box,
+                           const aw_device_info *device) {
+    const aw_reduction *reduction = &gradient->reduction;
+    const aw_cpu_job *job = &reduction->job;
+    const aw_dims *piece = &reduction->filter.piece;
+    aw_effort effort = {job, device};
+    double boxes = aw_whole_pieces(&reduction->filter) * aw_whole_pieces(&reduction->boxes);
+    int64_t terms = aw_dims_pixels(&box->output) / (gradient->kind == AW_PRODUCT_PAIRS ? 2 : 1);
+    int64_t rows =
+        reduction->lanes == AW_FILTER_INPUT ? piece->at[AW_CHANNEL] : aw_dims_pixels(piece);
+    int64_t columns = piece->at[reduction->lanes],
+            products = aw_dims_volume(piece) / rows / columns;
+    if (job->pass == AW_CONV_GRAD_WEIGHT)
+        aw_count_window(&effort, boxes, &box->window, gradient->input_order);
+    aw_count_copy(&effort, boxes, &job->output, &box->output,
+                  aw_order_lanes(gradient->output_order));
+    effort.count[AW_COST_ENTRY] += boxes * (double)(rows + terms);
+    aw_count_product(&effort, boxes * (double)products, gradient->kind, rows, terms, columns);
+
+    double size = (double)aw_dtype_size(job->work), sums = (double)aw_dims_volume(piece) * size;
+    double held = sums + (double)box->bytes, inputs = (double)aw_dims_volume(&box->window) * size;
+    double passes = (double)aw_ceil_div(columns, aw_cpu_panel(job));
+    double missed = held * aw_cache_misses(device, held) +
+                    passes * inputs * aw_cache_misses(device, inputs + sums / passes);
+    effort.count[AW_COST_STREAM] += boxes * missed / AW_LINE_BYTES;
+    return effort;
+}
+
+/* Offers that need no workspace are kept apart, so that they are never crowded out. */
+typedef struct search {
+    aw_gradient gradient;
+    const aw_device_info *device;
+    aw_box_choice boxes[AW_MAX_BOXES];
+    int box_count;
+    aw_offers *whole, split;
+} search;
+
+static void offer_piece(search *state, aw_config config) {
+    aw_reduction *reduction = &state->gradient.reduction;
+    for (int i = 0; i < state->box_count; i++) {
+        config.value[ROWS] = state->boxes[i].rows;
+        config.value[COLUMNS] = state->boxes[i].columns;
+        configure(&state->gradient, &config);
+        staged box = staged_of(&state->gradient);
+        if (box.bytes > aw_reduction_room(reduction))
+            continue;
+        aw_effort effort = effort_of(&state->gradient, &box, state->device);
+        int32_t splits[AW_MAX_SPLIT_CHOICES];
+        for (int s = aw_list_splits(reduction, state->device, splits) - 1; s >= 0; s--) {
+            reduction->splits = config.value[SPLITS] = splits[s];
+            double microseconds = aw_reduction_microseconds(reduction, effort);
+            aw_offer_best(s ? &state->split : state->whole, config, microseconds);
+        }
+    }
+}
+
+/* Halves the longest side of the piece, again and again. */
+static void offer_lanes(search *state, int32_t choice) {
+    const aw_dims *size = &state->gradient.reduction.job.filter.count;
+    int lanes = lanes_along[choice];
+    int64_t widest = aw_max(size->at[AW_FILTER_INPUT], size->at[AW_CHANNEL]);
+    int64_t taps = aw_min(aw_dims_space(size), MOST_TAPS);
+    int64_t unit[AW_DIMS] = {[AW_FILTER_INPUT] = LINE, [AW_GROUP] = 1, [AW_CHANNEL] = LINE};
+    unit[lanes] = lanes == AW_GROUP ? LINE : aw_cpu_panel(&state->gradient.reduction.job);
+    int64_t groups = aw_even_piece(size->at[AW_GROUP], MOST_CHANNELS / widest, unit[AW_GROUP]);
+    aw_dims piece = aw_dims_with(aw_any_cut, AW_GROUP, groups);
+    for (int dim = AW_FILTER_INPUT; dim < AW_DIMS; dim += AW_CHANNEL)
+        piece.at[dim] = aw_even_piece(size->at[dim], 2 * MOST_CHANNELS, unit[dim]);
+    for (;;) {
+        int64_t inputs = piece.at[AW_FILTER_INPUT], channels = piece.at[AW_CHANNEL];
+        if (aw_dims_volume(&piece) * taps <= MOST_WEIGHTS)
+            offer_piece(state, (aw_config){{[GROUPS] = (int32_t)piece.at[AW_GROUP],
+                                            [INPUTS] = (int32_t)inputs,
+                                            [CHANNELS] = (int32_t)channels,
+                                            [LANES] = choice}});
+        bool by_inputs =
+            inputs > unit[AW_FILTER_INPUT] && (inputs >= channels || channels <= unit[AW_CHANNEL]);
+        int dim = piece.at[AW_GROUP] > unit[AW_GROUP] ? AW_GROUP
+                  : by_inputs                         ? AW_FILTER_INPUT
+                                                      : AW_CHANNEL;
+        if (piece.at[dim] > unit[dim])
+            piece.at[dim] = aw_halve_piece(size->at[dim], piece.at[dim], unit[dim]);
+        else if (!state->whole->count && inputs > 1) /* a huge filter */
+            piece.at[AW_FILTER_INPUT] /= 2;
+        else
+            return;
+    }
+}
+
+static aw_status offer(const aw_problem *problem, const aw_device_info *device, aw_offers *offers) {
+    const aw_conv_spec *conv = aw_conv_of(problem);
+    if (aw_cpu_gathers(conv))
+        return AW_REFUSE("it computes only weight and bias gradients");
+    search state = {
+        .gradient.reduction.job = aw_cpu_job_of(conv, device), .device = device, .whole = offers};
+    const aw_cpu_job *job = &state.gradient.reduction.job;
+    state.box_count = aw_list_boxes(state.boxes, &job->output.count, &aw_any_cut, 64, 1024);
+    offer_lanes(&state, 0);
+    if (conv->in_channels >= aw_cpu_lanes(job))
+        offer_lanes(&state, 1);
+    if (aw_cpu_require_small_groups(conv) == AW_OK)
+        offer_lanes(&state, 2);
+    for (int i = 0; i < state.split.count; i++)
+        aw_offers_add(offers, state.split.offer[i]);
+    return AW_OK;
+}
+
+static aw_status build(const aw_problem *problem, const aw_device_info *device,
+                       const aw_config *config, aw_program *program) {
+    const aw_conv_spec *conv = aw_conv_of(problem);
+    aw_gradient gradient = {.reduction.job = aw_cpu_job_of(conv, device)};
+    configure(&gradient, config);
+    return aw_reduction_build(conv, &gradient.reduction, sizeof gradient, aw_gradient_task,
+                              program);
+}
+
+const aw_solver aw_conv_cpu_gradient_solver = {
+    .name = "cpu_gradient",
+    .revision = 1,
+    .parameters = {"rows", "columns", "groups", "inputs", "channels", "lanes", "splits"},
+    .offer = offer,
+    .build = build,
+};

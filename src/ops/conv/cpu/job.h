@@ -1,0 +1,82 @@
+/* What the tasks of every CPU solver are given: the problem, the kernels and the tensors. */
+#ifndef AW_OPS_CONV_CPU_JOB_H
+#define AW_OPS_CONV_CPU_JOB_H
+
+#include "ops/conv/cpu/block.h"
+#include "ops/conv/gather.h"
+
+/* The first member of each solver's arguments. */
+typedef struct aw_cpu_job {
+    const aw_simd *simd;
+    aw_conv_pass pass;
+    aw_conv_axis axis[3];
+    aw_dtype work; /* of staged values and sums: f64 for f64 and int8, which it holds exactly */
+
+    /* As the gather sees them. A weight gradient sees its forward pass, and writes the filter. A
+     * bias gradient is a weight gradient whose filter is the bias and whose input is absent. */
+    aw_block input, filter, output;
+    aw_block bias, residual; /* shaped as the output; NULL data where absent */
+
+    aw_activation activation;
+    double alpha, beta, leaky_slope;
+} aw_cpu_job;
+
+/* Addresses are left NULL. */
+aw_cpu_job aw_cpu_job_of(const aw_conv_spec *conv, const aw_device_info *device);
+
+/* A step whose arguments begin with `job`, bound to all the tensors. */
+aw_step aw_cpu_step(const aw_conv_spec *conv, const aw_cpu_job *job, size_t argument_bytes,
+                    aw_task_fn task, int64_t tasks);
+
+static inline int64_t aw_cpu_lanes(const aw_cpu_job *job) {
+    return job->simd->vector_bytes / (int64_t)aw_dtype_size(job->work);
+}
+
+/* The columns of the fastest tile. */
+static inline int64_t aw_cpu_panel(const aw_cpu_job *job) {
+    return job->simd->tile_vectors * aw_cpu_lanes(job);
+}
+
+static inline aw_product_kind aw_cpu_plain_product(const aw_cpu_job *job) {
+    return job->work == AW_F64 ? AW_PRODUCT_F64 : AW_PRODUCT_F32;
+}
+
+static inline bool aw_cpu_has_pairs(const aw_cpu_job *job) {
+    return job->output.dtype == AW_BF16 && job->simd->multiply[AW_PRODUCT_PAIRS];
+}
+
+static inline bool aw_cpu_gathers(const aw_conv_spec *conv) {
+    return conv->pass == AW_CONV_FORWARD || conv->pass == AW_CONV_GRAD_INPUT;
+}
+
+static inline bool aw_cpu_unpadded(const aw_cpu_job *job) {
+    bool unpadded = true;
+    for (int i = 0; i < 3; i++)
+        unpadded &= job->pass == AW_CONV_GRAD_INPUT
+                        ? job->axis[i].filter == 1
+                        : !job->axis[i].pad_low && !job->axis[i].pad_high;
+    return unpadded;
+}
+
+/* How to stage an input whose elements are read singly: as it comes, if it has too few channels to
+ * be transposed well. */
+aw_order aw_factor_order(const aw_cpu_job *job);
+
+/* What a region of the output takes from `count` input channels: all of space, and all the taps. */
+aw_block aw_cpu_input_for(const aw_cpu_job *job, const aw_region *output, int64_t first,
+                          int64_t count);
+aw_region aw_cpu_filter_for(const aw_cpu_job *job, const aw_region *output, int64_t first,
+                            int64_t count);
+
+/* Refusals that several solvers share. */
+aw_status aw_cpu_require_gather(const aw_conv_spec *conv);
+aw_status aw_cpu_require_no_folding(const aw_conv_spec *conv);
+aw_status aw_cpu_require_f32_sums(const aw_conv_spec *conv);
+aw_status aw_cpu_require_small_groups(const aw_conv_spec *conv);
+
+/* Workspaces are aligned to 16 bytes only, so solvers reserve a line more and start on one. */
+static inline char *aw_line_start(char *memory) {
+    return memory + (-(uintptr_t)memory & (AW_LINE_BYTES - 1));
+}
+
+#endif

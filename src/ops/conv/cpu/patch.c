@@ -1,0 +1,77 @@
+#include "ops/conv/cpu/patch.h"
+
+/* Outputs from `first` up to `end`: all of them, or in a data gradient those of first's phase. */
+static aw_gather_axis gather_from(const aw_cpu_job *job, int axis, int64_t first, int64_t end) {
+    bool backward = job->pass == AW_CONV_GRAD_INPUT;
+    aw_conv_spec line = {.pass = backward ? AW_CONV_GRAD_INPUT : AW_CONV_FORWARD,
+                         .axis = {job->axis[axis]}};
+    aw_gather_axis gather = aw_gather_phase(&line, 0, first);
+    if (!backward)
+        gather.in_start += first * gather.in_step;
+    gather.outputs = aw_ceil_div(end - first, gather.out_step);
+    gather.out_start = 0;
+    return gather;
+}
+
+aw_patch aw_patch_of(const aw_cpu_job *job, const aw_region *region) {
+    aw_patch patch;
+    for (int i = 0; i < 3; i++) {
+        int64_t first = region->begin.at[AW_SPACE + i];
+        patch.axis[i] = gather_from(job, i, first, first + region->count.at[AW_SPACE + i]);
+        patch.axis[i].taps = aw_ceil_div(job->axis[i].filter, aw_abs(patch.axis[i].tap_step));
+    }
+    return patch;
+}
+
+aw_patch aw_patch_taps(aw_patch patch, const aw_region *taps) {
+    for (int i = 0; i < 3; i++) {
+        aw_gather_axis *axis = &patch.axis[i];
+        axis->taps = taps->count.at[AW_SPACE + i];
+        axis->tap_start += taps->begin.at[AW_SPACE + i] * axis->tap_step;
+        axis->in_start += taps->begin.at[AW_SPACE + i] * axis->in_tap_step;
+    }
+    return patch;
+}
+
+typedef struct walk {
+    const aw_cpu_job *job;
+    const aw_region *region;
+    aw_patch_visitor visit;
+    void *context;
+    aw_patch patch;
+} walk;
+
+/* On each axis the phases come before the padding, so an output is set before it is added to. */
+static void walk_axis(walk *state, int axis, bool folds) {
+    if (axis == 3) {
+        state->visit(state->context, &state->patch, folds);
+        return;
+    }
+    const aw_conv_axis *given = &state->job->axis[axis];
+    aw_gather_axis *gather = &state->patch.axis[axis];
+    bool backward = state->job->pass == AW_CONV_GRAD_INPUT;
+    int64_t first = state->region->begin.at[AW_SPACE + axis];
+    int64_t count = state->region->count.at[AW_SPACE + axis];
+    for (int64_t phase = 0; phase < (backward ? aw_min(given->stride, count) : 1); phase++) {
+        *gather = gather_from(state->job, axis, first + phase, first + count);
+        gather->out_start = phase;
+        walk_axis(state, axis + 1, folds);
+    }
+    if (!backward || given->pad_mode == AW_PAD_ZERO)
+        return;
+    for (int64_t i = 0; i < given->pad_low + given->pad_high; i++) {
+        int64_t at = i - given->pad_low + (i < given->pad_low ? 0 : given->in);
+        int64_t image = aw_conv_source(given, at) - first;
+        if (image < 0 || image >= count)
+            continue;
+        *gather = gather_from(state->job, axis, at, at + 1);
+        gather->out_start = image;
+        walk_axis(state, axis + 1, true);
+    }
+}
+
+void aw_visit_patches(const aw_cpu_job *job, const aw_region *region, aw_patch_visitor visit,
+                      void *context) {
+    walk state = {.job = job, .region = region, .visit = visit, .context = context};
+    walk_axis(&state, 0, false);
+}

@@ -1,0 +1,40 @@
+/* Patches: the gathers that make up one task's region of the output. */
+#ifndef AW_OPS_CONV_CPU_PATCH_H
+#define AW_OPS_CONV_CPU_PATCH_H
+
+#include "ops/conv/cpu/job.h"
+
+/* A box of outputs and a box of taps. Positions in the output are counted from the task's first. */
+typedef struct aw_patch {
+    aw_gather_axis axis[3];
+} aw_patch;
+
+/* All the taps, for a region of the output; or, in a data gradient, for the largest of its phases.
+ */
+aw_patch aw_patch_of(const aw_cpu_job *job, const aw_region *region);
+
+/* Keeps the taps that a region of the filter names. */
+aw_patch aw_patch_taps(aw_patch patch, const aw_region *taps);
+
+static inline aw_dims aw_patch_tap_counts(const aw_patch *patch, aw_dims dims) {
+    for (int i = 0; i < 3; i++)
+        dims.at[AW_SPACE + i] = patch->axis[i].taps;
+    return dims;
+}
+
+/* The patch's taps of a filter, in the patch's order. */
+static inline aw_block aw_patch_weights(const aw_patch *patch, aw_block filter) {
+    for (int i = 0; i < 3; i++)
+        aw_block_narrow(&filter, AW_SPACE + i, patch->axis[i].tap_start, patch->axis[i].taps,
+                        patch->axis[i].tap_step);
+    return filter;
+}
+
+/* Receives one phase of a region, or one line of padding that `folds` onto outputs seen before. */
+typedef void (*aw_patch_visitor)(void *context, const aw_patch *patch, bool folds);
+
+/* Visits patches that together make every term of every output in the region. */
+void aw_visit_patches(const aw_cpu_job *job, const aw_region *region, aw_patch_visitor visit,
+                      void *context);
+
+#endif

@@ -1,0 +1,36 @@
+/* The part of the vocabulary that any compiler can spell for vectors of four lanes. */
+#ifndef AW_SIMD_QUAD_H
+#define AW_SIMD_QUAD_H
+
+#define VECTOR_BYTES 16
+#include "simd/halves.h"
+
+INLINE vec load_part(const void *from, int count) {
+    vec value = {0};
+    UNROLLED for (int i = 0; i < LANES; i++) {
+        if (i < count)
+            value[i] = ((const float *)from)[i];
+    }
+    return value;
+}
+
+INLINE void store_part(void *to, vec value, int count) {
+    UNROLLED for (int i = 0; i < LANES; i++) {
+        if (i < count)
+            ((float *)to)[i] = value[i];
+    }
+}
+
+INLINE halves low_halves(vec_u32 words) {
+    return __builtin_convertvector(words, halves);
+}
+
+INLINE vec_u32 widen_halves(halves value) {
+    return __builtin_convertvector(value, vec_u32);
+}
+
+INLINE vec evens_then_odds(vec low, vec high) {
+    return (vec){low[0], low[2], high[1], high[3]};
+}
+
+#endif

@@ -1,0 +1,97 @@
+/* The CPU's microkernels: one table for each instruction set, chosen at run time.
+ *
+ * Kernels compute on the calling thread and allocate nothing. Every stride and offset is in bytes.
+ */
+#ifndef AW_SIMD_SIMD_H
+#define AW_SIMD_SIMD_H
+
+#include <anywave/core.h>
+
+/* Where one index of a loop lies in each of two arrays. */
+typedef struct aw_offsets {
+    int64_t first, second;
+} aw_offsets;
+
+typedef enum aw_product_kind {
+    AW_PRODUCT_F32,
+    AW_PRODUCT_F64,
+    AW_PRODUCT_PAIRS,    /* each word of a and b holds two bf16 terms; c is f32 */
+    AW_PRODUCT_LANEWISE, /* f32, and a has columns too: a[...][j] * b[...][j] */
+    AW_PRODUCT_KINDS
+} aw_product_kind;
+
+enum { AW_TILE_ROWS = 6 };
+
+/* A matrix product whose rows and terms may lie anywhere. For each row r and column j,
+ *
+ *     c[r.second][j] = sum over terms t of a[r.first + t.first] * b[t.second][j]
+ *
+ * Columns are adjacent. Those of b are read up to a whole vector, and those of c are not. */
+typedef struct aw_product {
+    const char *a, *b;
+    char *c;
+    const aw_offsets *row, *term;
+    int64_t rows, terms, columns; /* each at least 1 */
+    bool accumulate;              /* add to c */
+    const char *ahead;            /* memory to bring into the cache meanwhile */
+    int64_t ahead_bytes;
+} aw_product;
+
+/* One loop of a copy. */
+typedef struct aw_extent {
+    int64_t count, to, from;
+} aw_extent;
+
+/* A converting copy. One side is f32, and the other is f32, f16 or bf16. */
+typedef struct aw_copy_loops {
+    char *to;
+    const char *from;
+    aw_dtype to_type, from_type;
+    aw_extent plane, row, column;
+} aw_copy_loops;
+
+/* In place, on rows of f32: sums = activation(alpha * sums + bias + residual + beta * previous). */
+typedef struct aw_epilogue {
+    char *sums;
+    const char *residual, *previous; /* optional; laid out as the sums are */
+    const float *bias, *column_bias; /* optional: one for all, or one for each column */
+    int64_t rows, columns, pitch;
+    float alpha, beta, leaky_slope;
+    aw_activation activation;
+} aw_epilogue;
+
+typedef struct aw_simd {
+    const char *name;
+    int vector_bytes;
+    int tile_vectors; /* the width at which a product runs fastest */
+
+    /* AW_PRODUCT_PAIRS is NULL where the processor has no such instruction. */
+    void (*multiply[AW_PRODUCT_KINDS])(const aw_product *product);
+
+    /* Columns are adjacent in `to`. In `from`, columns are adjacent or every other element; or, to
+     * transpose, rows are adjacent. */
+    void (*copy)(const aw_copy_loops *loops);
+    void (*transpose)(const aw_copy_loops *loops);
+
+    /* Joins two arrays of f32 values that are exact in bf16, word by word and front to back. */
+    void (*pair)(char *to, const char *first, const char *second, int64_t bytes);
+
+    /* to += from, in whole vectors of f32 or f64. */
+    void (*add)(char *to, const char *from, aw_dtype type, int64_t bytes);
+
+    void (*finish)(const aw_epilogue *epilogue);
+} aw_simd;
+
+/* The kernels for an aw_device_info.target; the portable ones for a name that this build lacks. */
+const aw_simd *aw_simd_for(const char *target);
+
+enum { AW_MAX_EXTENTS = 6 };
+
+/* Copies between any two strided arrays of any types, by the best kernel that fits. */
+void aw_simd_copy(const aw_simd *simd, char *to, aw_dtype to_type, const char *from,
+                  aw_dtype from_type, const aw_extent extents[AW_MAX_EXTENTS]);
+
+/* Ignores the extents' `from`. */
+void aw_simd_clear(char *to, aw_dtype type, const aw_extent extents[AW_MAX_EXTENTS]);
+
+#endif

@@ -7,7 +7,7 @@ DNCNN = $(wildcard $(ANYWAVE_TEST_DATA)/dncnn/dncnn_25.safetensors)
 
 all:
 	@tools/setup build -- cmake -S . -B build -G Ninja --log-level=NOTICE $(CMAKE_FLAGS)
-	@tools/setup build -- cmake --build build -j $(JOBS) --target anywave_cli examples/all
+	@tools/setup build -- cmake --build build -j $(JOBS) --target anywave_product examples/all
 
 run: all
 	tools/setup build -- build/anywave devices

@@ -8,16 +8,17 @@ if(SKBUILD)
 endif()
 include(GNUInstallDirs)
 
+# Everything that is installed, without the tests.
+add_custom_target(anywave_product DEPENDS anywave anywave_cli $<TARGET_NAME_IF_EXISTS:system_db>)
+
 add_library(anywave::anywave ALIAS anywave)
 install(TARGETS anywave EXPORT anywave
         LIBRARY COMPONENT runtime NAMELINK_COMPONENT development
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-if(TARGET anywave_cli)
-  set_target_properties(anywave_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
-  install(TARGETS anywave_cli COMPONENT runtime)
-endif()
+set_target_properties(anywave_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+install(TARGETS anywave_cli COMPONENT runtime)
 
 # The library looks for its system database beside itself.
 install(FILES ${PROJECT_BINARY_DIR}/anywave-db/anywave.db

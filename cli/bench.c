@@ -39,12 +39,9 @@ static cli_exit run_choice(bench *run, cli_job *job, const aw_plan_options *opti
     else
         cli_result_print(job, &result);
     if (result.status != CLI_DONE) {
-        const char *solver = result.choice.solver;
         run->failed++;
-        return cli_fail(result.status, "%s\n  to repeat: anywave %s%s%s%s%s%s --device %s",
-                        result.error, job->info.line, solver ? " -S " : "", solver ? solver : "",
-                        *result.choice.config ? " --config " : "", result.choice.config,
-                        run->packed ? " --packed" : "", run->info.id);
+        cli_result_explain_failure(job, &result);
+        return result.status;
     }
     run->passed++;
     if (result.milliseconds > 0) {

@@ -6,7 +6,7 @@
 
 #include <jansson.h>
 
-#define CLI_PRINTF(format_at) __attribute__((format(printf, format_at, format_at + 1)))
+#define CLI_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
 /* Exit statuses. Of several, the highest counts. */
 typedef enum cli_exit { CLI_DONE = 0, CLI_FAILED = 1, CLI_BAD_INPUT = 2 } cli_exit;
@@ -63,7 +63,10 @@ void *cli_allocated(void *memory);
 /* A JSON string, or null for NULL. Bytes that are not UTF-8 become question marks. */
 json_t *cli_json_text(const char *text);
 
-/* Prints an object on one line of standard output, and releases it. */
+/* Writes an object on one line. */
+void cli_write_json(FILE *file, const json_t *object);
+
+/* The same on standard output; and releases the object. */
 void cli_print_json(json_t *object);
 
 /* Replaces the line of progress on standard error, if that is a terminal. */
@@ -96,7 +99,7 @@ cli_exit cli_devices(cli_args *args);
 cli_exit cli_conv(cli_args *args);
 cli_exit cli_bench(cli_args *args);
 cli_exit cli_explain(cli_args *args);
-__attribute__((weak)) cli_exit cli_selftest(cli_args *args);
+cli_exit cli_selftest(cli_args *args);
 cli_exit cli_tune(cli_args *args);
 cli_exit cli_warm(cli_args *args);
 cli_exit cli_db(cli_args *args);

@@ -43,10 +43,11 @@ static const command commands[] = {
      "input.\n" RUN_HELP},
     {"explain", cli_explain, "LINE", "give every solver's verdict on one line",
      "LINE is a conv command, or a line of a log, in quotes or not.\n"},
-    {"selftest", cli_selftest, "[-o REPORT] [--seconds N]",
+    {"selftest", cli_selftest, "[-o REPORT] [FLAGS]",
      "check and time every solver here, and write a report",
      "  -o REPORT               [anywave-selftest.jsonl]\n"
-     "  --seconds N             about how long to take [60]\n"},
+     "  --seconds N             about how long to take [60]\n"
+     "FLAGS are added to each of its problems, as in bench: -n 4 makes them smaller.\n"},
     {"tune", cli_tune, "FILE", "find and store the fastest solver for each line",
      "FILE is a list or a log. Flags of `anywave conv` are added to every line.\n"
      "  --again                 search even where a row is stored\n"

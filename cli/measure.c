@@ -1,5 +1,6 @@
 #include "measure.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,13 +47,18 @@ static bool has_estimate(const aw_candidate *choice) {
     return choice->source == AW_SOURCE_HEURISTIC || choice->source == AW_SOURCE_FORCED;
 }
 
+static aw_device_info device_of(const cli_job *job) {
+    aw_device_info device = {.size = sizeof device};
+    aw_device_describe(job->device, &device);
+    return device;
+}
+
 static json_t *number_if(bool known, double value) {
     return known && isfinite(value) ? json_real(value) : json_null();
 }
 
 json_t *cli_result_json(const cli_job *job, const cli_result *result) {
-    aw_device_info device = {.size = sizeof device};
-    aw_device_describe(job->device, &device);
+    aw_device_info device = device_of(job);
     const aw_candidate *choice = &result->choice;
     const aw_trial_report *report = &result->report;
     bool planned = choice->solver != NULL;
@@ -90,7 +96,8 @@ void cli_result_print(const cli_job *job, const cli_result *result) {
     if (ms > 0)
         printf("%10.4f ms %8.3f TFLOP/s %7.1f GB/s  ", ms, job->info.operations / ms * 1e-9,
                job->info.bytes / ms * 1e-6);
-    printf("%-9s", result->status != CLI_DONE ? "FAILED" : job->verify ? "verified" : "unchecked");
+    const char *verdict = job->verify ? "verified" : "unchecked";
+    printf("%-9s", result->status == CLI_DONE ? verdict : "FAILED");
     if (choice->solver) {
         printf(" %s%s%s (%s", choice->solver, *choice->config ? " " : "", choice->config,
                aw_source_name(choice->source));
@@ -99,6 +106,19 @@ void cli_result_print(const cli_job *job, const cli_result *result) {
         printf(", workspace %zu)", workspace_used(job, choice));
     }
     putchar('\n');
+}
+
+void cli_result_explain_failure(const cli_job *job, const cli_result *result) {
+    const aw_candidate *choice = &result->choice;
+    if (!choice->solver) {
+        cli_fail(result->status, "%s: %s", job->info.pass, result->error);
+        return;
+    }
+    cli_fail(result->status,
+             "%s\n  to repeat: anywave %s -S %s%s%s%s --seed %" PRIu64 " --device %s",
+             result->error, job->info.line, choice->solver, *choice->config ? " --config " : "",
+             choice->config, job->weights == AW_PACKED_WEIGHTS ? " --packed" : "", job->seed,
+             device_of(job).id);
 }
 
 typedef struct listing {

@@ -30,6 +30,9 @@ cli_result cli_measure(cli_job *job, const aw_plan_options *options);
 json_t *cli_result_json(const cli_job *job, const cli_result *result);
 void cli_result_print(const cli_job *job, const cli_result *result);
 
+/* Prints the error on standard error, with a command that repeats it. */
+void cli_result_explain_failure(const cli_job *job, const cli_result *result);
+
 typedef struct cli_candidates {
     int count;
     aw_candidate *candidate; /* for the caller to free */

@@ -36,7 +36,9 @@ void *cli_allocated(void *memory) {
 }
 
 json_t *cli_json_text(const char *text) {
-    json_t *string = text ? json_string(text) : json_null();
+    if (!text)
+        return json_null();
+    json_t *string = json_string(text);
     if (string)
         return string;
     char *plain = cli_allocated(strdup(text));
@@ -48,10 +50,14 @@ json_t *cli_json_text(const char *text) {
     return string;
 }
 
+void cli_write_json(FILE *file, const json_t *object) {
+    json_dumpf(object, file, JSON_REAL_PRECISION(6));
+    fputc('\n', file);
+}
+
 void cli_print_json(json_t *object) {
     cli_progress_clear();
-    json_dumpf(cli_allocated(object), stdout, JSON_REAL_PRECISION(6));
-    putchar('\n');
+    cli_write_json(stdout, cli_allocated(object));
     json_decref(object);
 }
 

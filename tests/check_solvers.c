@@ -190,8 +190,8 @@ static bool chosen(const harness *run, const aw_solver *solver) {
 
 static bool read_option(harness *run, int letter, const char *value) {
     char *end = NULL;
-    double number = value ? strtod(value, &end) : 0;
-    bool positive = value && !*end && number >= 1 && number < 0x1p53;
+    double number = strtod(value, &end);
+    bool positive = !*end && number >= 1 && number < 0x1p53;
     switch (letter) {
     case 'd':
         return (run->device_id = value);
@@ -233,7 +233,7 @@ static bool read_options(harness *run, int argc, char **argv) {
                                             {"verbose", 0, NULL, 'v'},
                                             {NULL}};
     for (int letter; (letter = getopt_long(argc, argv, "", options, NULL)) != -1;)
-        if (!read_option(run, letter, optarg))
+        if (!read_option(run, letter, optarg ? optarg : ""))
             return false;
     return optind == argc;
 }

@@ -60,7 +60,6 @@ static aw_layout named_layout(const aw_tensor_desc *tensor) {
 }
 
 static void put_placement(char *line, const aw_conv_spec *conv, aw_conv_operand index) {
-    static const char *const channels_last[] = {"NWC", "NHWC", "NDHWC"};
     const aw_operand *operands = conv->base.operands;
     const aw_tensor_desc *tensor = &operands[index].tensor;
     const char *name = aw_line_operands[index];
@@ -70,7 +69,7 @@ static void put_placement(char *line, const aw_conv_spec *conv, aw_conv_operand 
     aw_conv_operand output = conv->given_pass == AW_CONV_FORWARD ? AW_CONV_Y : AW_CONV_X;
     aw_layout layout = named_layout(index == AW_CONV_RESIDUAL ? &operands[output].tensor : tensor);
     if (layout == AW_CHANNELS_LAST && index != AW_CONV_RESIDUAL)
-        PUT(" --%s_layout %s", name, channels_last[tensor->rank - 3]);
+        PUT(" --%s_layout N%sC", name, &"DHW"[5 - tensor->rank]);
     if (!has_layout(tensor, layout)) {
         PUT(" --%s_strides", name);
         put_list(line, tensor->rank, tensor->strides);

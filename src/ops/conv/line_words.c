@@ -62,31 +62,41 @@ static bool begins_with(aw_word word, const char *text) {
     return word.length >= length && aw_word_is((aw_word){word.start, length}, text);
 }
 
-static bool ends_with(aw_word word, const char *text) {
-    int length = (int)strlen(text);
-    return word.length >= length &&
-           aw_word_is((aw_word){word.start + word.length - length, length}, text);
-}
-
 static bool is_flag(aw_word word) {
     int dashes = (int)strspn(word.start, "-");
-    return dashes && dashes <= 2 && word.length > dashes && lower(word.start[dashes]) >= 'a' &&
-           lower(word.start[dashes]) <= 'z';
+    int letter = lower(word.start[dashes]);
+    return dashes && dashes <= 2 && word.length > dashes &&
+           ((letter >= 'a' && letter <= 'z') || strchr("_!@$#^%", letter));
+}
+
+/* The word after "MIOpenDriver" or "MIOpenDriver.exe". What comes before may hold a "#" that
+ * begins no comment, as in "#7 12.5 MIOpen(HIP): ..." from a container's build. */
+static aw_word logged_command(const char *text) {
+    const char *driver = strstr(text, "MIOpenDriver");
+    for (const char *at = text; driver && at < driver; at++)
+        if (at[0] == '#' && (at[1] < '0' || at[1] > '9'))
+            driver = NULL;
+    return driver ? aw_word_next(aw_word_first(driver)) : (aw_word){text, 0};
+}
+
+/* A misspelt command, or the rest of a wrapped one, is better refused than skipped. */
+static bool looks_damaged(aw_word first) {
+    aw_word flag = is_flag(first) ? first : aw_word_next(first);
+    return (is_flag(first) || begins_with(first, "conv")) && is_flag(flag) &&
+           strspn(aw_word_next(flag).start, "0123456789") > 0;
 }
 
 aw_word aw_line_command(const char *text) {
-    aw_word first = aw_word_first(text), none = {text, 0}, before = none;
-    int sizes = 0;
-    for (aw_word word = first; word.length; before = word, word = aw_word_next(word)) {
+    aw_word logged = logged_command(text), first = aw_word_first(text), none = {text, 0};
+    if (logged.length)
+        return begins_with(logged, "conv") ? logged : none;
+    for (aw_word word = first, before = none; word.length; word = aw_word_next(word)) {
         aw_word next = aw_word_next(word);
-        if (ends_with(word, "MIOpenDriver") || ends_with(word, "MIOpenDriver.exe"))
-            return begins_with(next, "conv") ? next : none;
         bool is_mode = aw_word_is(before, "-m") || aw_word_is(before, "--mode");
         if (aw_word_among(word, aw_line_commands) >= 0 && !is_mode &&
             (is_flag(next) || (!before.length && !next.length)))
             return word;
-        sizes += is_flag(word) && next.length && strspn(next.start, "0123456789") > 0;
+        before = word;
     }
-    /* A misspelt command, or the rest of a wrapped one, must be refused rather than skipped. */
-    return sizes && (is_flag(first) || is_flag(aw_word_next(first)) || sizes > 4) ? first : none;
+    return looks_damaged(first) ? first : none;
 }

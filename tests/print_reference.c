@@ -1,0 +1,58 @@
+/* Prints random problems with their operands and the reference's answers, as one JSON object a
+ * line, for python/test_reference.py to compare with PyTorch. */
+#include "base/tensor.h"
+#include "ops/conv/problem.h"
+#include "plan/trial_data.h"
+#include "support/random_conv.h"
+
+#include <stdio.h>
+
+enum { PROBLEMS = 400, DATA_SEED = 7 };
+
+static void print_tensor(const aw_problem *problem, int operand, bool answer) {
+    const aw_tensor_desc *tensor = &problem->operands[operand].tensor;
+    aw_random_data data = aw_random_operand(problem, DATA_SEED, operand);
+    printf(", \"%s\": {\"shape\": %s, \"values\": [",
+           answer ? "answer" : problem->op->operand_names[operand],
+           aw_shape(tensor->rank, tensor->shape).text);
+    for (int64_t i = 0; i < aw_tensor_elements(tensor); i++) {
+        int64_t index[AW_MAX_RANK] = {0};
+        for (int64_t axis = tensor->rank - 1, rest = i; axis >= 0; rest /= tensor->shape[axis--])
+            index[axis] = rest % tensor->shape[axis];
+        printf("%s%.17g", i ? "," : "",
+               answer ? problem->op->reference(problem, DATA_SEED, index).value
+                      : aw_random_value(data, aw_index_offset(tensor, index)));
+    }
+    printf("]}");
+}
+
+static void print_problem(const aw_problem *problem) {
+    const aw_conv_desc *desc = &aw_conv_of(problem)->given;
+    int axes = problem->operands[AW_CONV_Y].tensor.rank - 2;
+    int64_t modes[] = {desc->pad_mode[0], desc->pad_mode[1], desc->pad_mode[2]};
+    aw_problem_info info = {.size = sizeof info};
+    aw_problem_describe(problem, &info);
+    printf("{\"line\": \"%s\", \"pass\": \"%s\", \"groups\": %d, \"transposed\": %d, \"flip\": %d",
+           info.line, info.pass, (int)desc->groups, desc->transposed, desc->flip_filter);
+    printf(", \"stride\": %s, \"dilation\": %s, \"low\": %s, \"high\": %s, \"modes\": %s",
+           aw_shape(axes, desc->stride).text, aw_shape(axes, desc->dilation).text,
+           aw_shape(axes, desc->pad_low).text, aw_shape(axes, desc->pad_high).text,
+           aw_shape(axes, modes).text);
+    printf(", \"output_padding\": %s", aw_shape(axes, desc->output_padding).text);
+    printf(", \"alpha\": %.17g, \"beta\": %.17g, \"activation\": %d, \"slope\": %.17g", desc->alpha,
+           desc->beta, desc->activation, desc->leaky_slope);
+    for (int i = 0; i < AW_CONV_OPERANDS; i++)
+        if (problem->operands[i].read || problem->operands[i].written)
+            print_tensor(problem, i, false);
+    print_tensor(problem, aw_problem_output(problem), true);
+    puts("}");
+}
+
+int main(void) {
+    for (uint64_t seed = 0; seed < PROBLEMS; seed++) {
+        aw_problem *problem = random_conv(seed, ANY_DTYPE, 3e4);
+        print_problem(problem);
+        aw_problem_destroy(problem);
+    }
+    return 0;
+}

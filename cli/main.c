@@ -105,7 +105,8 @@ static cli_exit dispatch(cli_args *args) {
         return printf("anywave %s\n", aw_version()) > 0 ? CLI_DONE : CLI_FAILED;
     args->json = cli_take_switch(args, "--json");
     CLI_TRY(cli_take_value(args, "--device", &args->device));
-    help = cli_take_switch(args, "help") || help;
+    if (args->count && !strcmp(args->words[0], "help"))
+        help = cli_take_switch(args, "help");
     if (!args->count) {
         print_commands(help ? stdout : stderr);
         return help ? CLI_DONE : CLI_BAD_INPUT;

@@ -47,3 +47,9 @@ foreach(source IN LISTS test_sources)
     anywave_test(${name} COMMAND ${name} ENVIRONMENT ${STAND_IN_ENVIRONMENT} LABELS simulator)
   endif()
 endforeach()
+
+# A locale with a decimal comma, for test_line. That skips its case where this cannot be made.
+if(NOT EXISTS ${CMAKE_CURRENT_BINARY_DIR}/comma)
+  execute_process(COMMAND localedef -i de_DE -f ISO-8859-1 ${CMAKE_CURRENT_BINARY_DIR}/comma
+                  OUTPUT_QUIET ERROR_QUIET)
+endif()

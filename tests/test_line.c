@@ -4,6 +4,7 @@
 #include "support/testing.h"
 
 #include <locale.h>
+#include <stdlib.h>
 #include <string.h>
 
 static aw_problem_info describe(const aw_problem *problem) {
@@ -153,7 +154,8 @@ static void bad_lines_are_refused(void **state) {
 
 static void a_decimal_comma_changes_nothing(void **state) {
     (void)state;
-    if (!setlocale(LC_ALL, "de_DE.UTF-8") && !setlocale(LC_ALL, "fr_FR.UTF-8"))
+    setenv("LOCPATH", BUILD_DIR "/tests", 1);
+    if (!setlocale(LC_ALL, "comma"))
         skip();
     assert_string_equal(localeconv()->decimal_point, ",");
     assert_spelt("conv --alpha 1.5", "--alpha 1.5");

@@ -53,7 +53,7 @@ aw_status aw_trial_destroy(aw_trial *trial) {
         aw_free(trial->device, trial->operands[i].memory);
     aw_free(trial->device, trial->flush);
     aw_trial_probe_close(&trial->probe);
-    aw_host_free(trial->samples.expected);
+    aw_host_free(trial->samples.sample);
     aw_host_free(trial->problem);
     aw_host_free(trial);
     return AW_OK;

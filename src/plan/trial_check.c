@@ -71,7 +71,7 @@ static aw_status check(aw_trial *trial, aw_trial_report *report) {
     AW_TRY(aw_trial_run(trial, -1));
     if (!report->elements)
         return AW_OK;
-    if (!trial->samples.expected) /* while a GPU works */
+    if (!trial->samples.sample) /* while a GPU works */
         AW_TRY(aw_trial_samples_compute(&trial->samples, trial->problem, &trial->options));
     AW_TRY(aw_trial_samples_compare(&trial->samples, &trial->probe, output, report));
     aw_trial_tally tally;

@@ -50,12 +50,14 @@ static void sample_index(const aw_trial_samples *samples, int64_t sample, int64_
 static void compute_task(const void *arguments, int64_t task, void *scratch) {
     (void)scratch;
     const aw_trial_samples *samples = arguments;
+    const aw_problem *problem = samples->problem;
     int64_t share = aw_ceil_div(samples->count, REFERENCE_TASKS);
     for (int64_t i = task * share; i < aw_min((task + 1) * share, samples->count); i++) {
         int64_t index[AW_MAX_RANK] = {0};
         sample_index(samples, i, index);
-        samples->expected[i] =
-            samples->problem->op->reference(samples->problem, samples->seed, index);
+        samples->sample[i] =
+            (aw_trial_sample){aw_index_offset(output_of(samples), index),
+                              problem->op->reference(problem, samples->seed, index)};
     }
 }
 
@@ -73,17 +75,17 @@ aw_status aw_trial_samples_compute(aw_trial_samples *samples, const aw_problem *
     int64_t elements = aw_tensor_elements(output_of(&fresh));
     fresh.count = count_samples(problem, elements, options->reference_operations);
     fresh.whole = fresh.count == elements;
-    fresh.expected = aw_host_new((size_t)fresh.count * sizeof *fresh.expected);
-    if (!fresh.expected)
+    fresh.sample = aw_host_new((size_t)fresh.count * sizeof *fresh.sample);
+    if (!fresh.sample)
         return AW_OUT_OF_MEMORY;
     aw_status status = aw_threads_run(compute_task, &fresh, REFERENCE_TASKS);
     if (status != AW_OK) {
-        aw_host_free(fresh.expected);
+        aw_host_free(fresh.sample);
         return status;
     }
     double squares = 0;
     for (int64_t i = 0; i < fresh.count; i++)
-        squares += fresh.expected[i].linear * fresh.expected[i].linear;
+        squares += fresh.sample[i].expected.linear * fresh.sample[i].expected.linear;
     fresh.rms = sqrt(squares / (double)fresh.count);
     *samples = fresh;
     return AW_OK;
@@ -108,7 +110,7 @@ static void judge(const aw_trial_samples *samples, const aw_trial_bits *picks,
     double epsilon = problem->op->epsilon(problem);
     int64_t wrong = 0, worst = 0;
     for (int64_t i = 0; i < samples->count; i++) {
-        const aw_expected *expected = &samples->expected[i];
+        const aw_expected *expected = &samples->sample[i].expected;
         double bound = epsilon * (fabs(expected->value) + 4 * fmax(samples->rms, expected->spread));
         double difference = fabs(value_of(output->dtype, picks[i]) - expected->value);
         double error = difference == 0 ? 0 : isnan(difference) ? INFINITY : difference / bound;
@@ -128,7 +130,7 @@ static void judge(const aw_trial_samples *samples, const aw_trial_bits *picks,
               "%.9g (%.3g times the bound)",
               wrong, samples->count, problem->op->operand_names[aw_problem_output(problem)],
               aw_shape(output->rank, index).text, value_of(output->dtype, picks[worst]),
-              samples->expected[worst].value, report->error);
+              samples->sample[worst].expected.value, report->error);
 }
 
 aw_status aw_trial_samples_compare(const aw_trial_samples *samples, const aw_trial_probe *probe,
@@ -136,11 +138,8 @@ aw_status aw_trial_samples_compare(const aw_trial_samples *samples, const aw_tri
     aw_trial_bits *picks = aw_host_new((size_t)samples->count * sizeof *picks);
     if (!picks)
         return AW_OUT_OF_MEMORY;
-    for (int64_t i = 0; i < samples->count; i++) {
-        int64_t index[AW_MAX_RANK] = {0};
-        sample_index(samples, i, index);
-        picks[i] = (aw_trial_bits)aw_index_offset(&output->tensor, index);
-    }
+    for (int64_t i = 0; i < samples->count; i++)
+        picks[i] = (aw_trial_bits)samples->sample[i].offset;
     aw_status status = aw_trial_pick(probe, output, picks, samples->count);
     if (status == AW_OK)
         judge(samples, picks, report);

@@ -6,13 +6,18 @@
 
 #include <anywave/trial.h>
 
+typedef struct aw_trial_sample {
+    int64_t offset;
+    aw_expected expected;
+} aw_trial_sample;
+
 typedef struct aw_trial_samples {
     const aw_problem *problem;
     uint64_t seed;
     int64_t count;
-    bool whole;            /* every element, in order */
-    aw_expected *expected; /* from aw_host_new; NULL until computed */
-    double rms;            /* of the reference, before any activation */
+    bool whole;              /* every element, in order */
+    aw_trial_sample *sample; /* from aw_host_new; NULL until computed */
+    double rms;              /* of the reference, before any activation */
 } aw_trial_samples;
 
 /* Chooses the samples, and computes their reference values on the CPU's threads. */

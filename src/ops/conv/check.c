@@ -51,10 +51,10 @@ aw_status aw_conv_read_desc(aw_conv_desc *conv, const aw_conv_desc *theirs, int 
     conv->transposed = given.transposed;
     conv->flip_filter = given.flip_filter;
     conv->allow_tf32 = given.allow_tf32;
-    conv->alpha = given.scaled ? given.alpha : 1;
-    conv->beta = given.scaled ? given.beta : 0;
+    conv->alpha = given.scaled ? given.alpha + 0.0 : 1; /* adding 0 turns -0 into 0 */
+    conv->beta = given.scaled ? given.beta + 0.0 : 0;
     conv->scaled = conv->alpha != 1 || conv->beta != 0;
-    conv->leaky_slope = given.activation == AW_LEAKY_RELU ? given.leaky_slope : 0;
+    conv->leaky_slope = given.activation == AW_LEAKY_RELU ? given.leaky_slope + 0.0 : 0;
     if (conv->groups < 1)
         return AW_FAIL(AW_INVALID, "groups is %" PRId64 "; it must be at least 1", conv->groups);
     if ((unsigned)conv->activation > AW_GELU)
@@ -222,6 +222,16 @@ static aw_status read_operand(aw_operand *operand, const aw_tensor_desc *given, 
     return AW_OK;
 }
 
+/* A bias gradient does not depend on it. */
+static void forget_geometry(aw_conv_desc *conv, int axes) {
+    aw_conv_desc epilogue = {.size = sizeof epilogue,
+                             .activation = conv->activation,
+                             .scaled = true,
+                             .alpha = conv->alpha,
+                             .beta = conv->beta};
+    aw_conv_read_desc(conv, &epilogue, axes);
+}
+
 aw_status aw_conv_check(aw_conv_spec *conv, aw_conv_pass pass, const aw_conv_desc *desc,
                         const aw_tensor_desc *const *tensors, int32_t tensor_count) {
     static const aw_conv_operand outputs[] = {AW_CONV_Y, AW_CONV_X, AW_CONV_W, AW_CONV_BIAS};
@@ -241,6 +251,8 @@ aw_status aw_conv_check(aw_conv_spec *conv, aw_conv_pass pass, const aw_conv_des
             AW_TRY(read_operand(&operands[i], given, names[i]));
     }
     AW_TRY(aw_conv_read_desc(&conv->given, desc, operands[AW_CONV_Y].tensor.rank - 2));
+    if (pass == AW_CONV_GRAD_BIAS)
+        forget_geometry(&conv->given, operands[AW_CONV_Y].tensor.rank - 2);
     operands[output].written = true;
     operands[output].read = conv->given.beta != 0;
     operands[AW_CONV_W].weights = output == AW_CONV_X || output == AW_CONV_Y;

@@ -1,0 +1,279 @@
+/* The solver over gather.cu: forward passes and data gradients with wgmma and bulk copies. */
+#include "base/arithmetic.h"
+#include "ops/conv/gpu/partials.h"
+#include "ops/conv/hopper/layout.h"
+#include "ops/conv/hopper/pipeline.h"
+#include "tile/divide.h"
+
+#include <string.h>
+
+enum { COLUMNS, BLOCKS, SLOT_BYTES, STAGING, WEIGHTS_TRANSPOSED, COPY, SPLITS };
+enum {
+    CHANNELS = AW_STAGE_CHANNEL_BOXES,
+    PIXELS = AW_STAGE_PIXEL_BOXES,
+    THREADS = AW_STAGE_THREADS
+};
+
+/* Those that share a layout (blocks, slot and staging) are neighbours. */
+static const aw_gather_variant variants[] = {
+    {64, 1, 128, CHANNELS},        {128, 1, 128, CHANNELS},      {160, 1, 128, CHANNELS},
+    {256, 1, 128, CHANNELS},       {64, 1, 128, CHANNELS, true}, {128, 1, 128, CHANNELS, true},
+    {256, 1, 128, CHANNELS, true}, {8, 2, 128, CHANNELS},        {32, 2, 128, CHANNELS},
+    {64, 2, 128, CHANNELS},        {96, 2, 128, CHANNELS},       {128, 2, 128, CHANNELS},
+    {160, 2, 128, CHANNELS},       {192, 2, 128, CHANNELS},      {64, 2, 128, CHANNELS, true},
+    {128, 2, 128, CHANNELS, true}, {8, 4, 128, CHANNELS},        {64, 4, 128, CHANNELS},
+    {96, 2, 64, CHANNELS},         {128, 2, 64, CHANNELS},       {8, 4, 64, CHANNELS},
+    {32, 4, 64, CHANNELS},         {64, 4, 64, CHANNELS},        {96, 4, 64, CHANNELS},
+    {128, 2, 32, CHANNELS},        {16, 4, 32, CHANNELS},        {64, 4, 32, CHANNELS},
+
+    {256, 1, 128, PIXELS},         {256, 1, 128, PIXELS, true},  {64, 2, 128, PIXELS},
+    {128, 2, 128, PIXELS},         {64, 2, 128, PIXELS, true},   {128, 2, 128, PIXELS, true},
+
+    {128, 1, 128, THREADS},        {256, 1, 128, THREADS},       {8, 2, 128, THREADS},
+    {64, 2, 128, THREADS},         {128, 2, 128, THREADS},       {160, 2, 128, THREADS},
+    {96, 2, 64, THREADS},          {8, 4, 64, THREADS},          {32, 4, 64, THREADS},
+    {64, 4, 64, THREADS},          {128, 2, 32, THREADS},        {32, 4, 32, THREADS},
+};
+
+/* TF32 has no transposed operands, and gets the variants with full slots. */
+static bool is_compiled(const aw_gather_variant *variant, aw_dtype dtype) {
+    return dtype != AW_F32 ||
+           (variant->staging == CHANNELS && !variant->weights_transposed &&
+            (variant->slot_bytes == 128 || (variant->slot_bytes == 32 && variant->columns >= 64)));
+}
+
+static aw_kernel_spec kernel_of(const aw_gather_variant *variant, aw_dtype dtype) {
+    aw_kernel_spec kernel = {"ops/conv/hopper/gather.cu", "hopper_gather"};
+    aw_kernel_define(&kernel, "ELEMENT", dtype);
+    aw_kernel_define(&kernel, "COLUMNS", variant->columns);
+    aw_kernel_define(&kernel, "BLOCKS", variant->blocks);
+    aw_kernel_define(&kernel, "SLOT_BYTES", variant->slot_bytes);
+    aw_kernel_define(&kernel, "STAGING", variant->staging);
+    aw_kernel_define(&kernel, "WEIGHTS_TRANSPOSED", variant->weights_transposed);
+    return kernel;
+}
+
+static aw_status kernels(const aw_device_info *device, aw_kernel_visitor visit, void *context) {
+    static const aw_dtype dtypes[] = {AW_F16, AW_BF16, AW_F32};
+    if (!aw_is_hopper(device))
+        return AW_OK;
+    for (int d = 0; d < AW_COUNT(dtypes); d++) {
+        aw_kernel_spec kernel = aw_partials_kernel(dtypes[d]);
+        AW_TRY(visit(context, &kernel));
+        for (int i = 0; i < AW_COUNT(variants); i++) {
+            kernel = kernel_of(&variants[i], dtypes[d]);
+            if (is_compiled(&variants[i], dtypes[d]))
+                AW_TRY(visit(context, &kernel));
+        }
+    }
+    return aw_relayout_kernels(visit, context);
+}
+
+static int64_t chunks_of(const aw_gather_variant *variant, const aw_conv_spec *conv) {
+    return aw_ceil_div(aw_gather_of(conv).in_channels * (int64_t)aw_dtype_size(conv->dtype),
+                       variant->slot_bytes);
+}
+
+/* The splits of the channels that would fill the device, none of them empty. */
+static int64_t splits_to_fill(const aw_gather_variant *variant, const aw_conv_spec *conv,
+                              const aw_gather_layout *layout, const aw_device_info *device) {
+    int64_t columns = aw_gather_of(conv).out_channels, chunks = chunks_of(variant, conv);
+    int64_t tiles = layout->patch.tiles * layout->taps.phases * conv->groups *
+                    aw_ceil_div(columns, variant->columns);
+    int64_t splits = columns % 8 ? 1 : aw_max(device->processors / tiles, 1);
+    return aw_ceil_div(chunks, aw_ceil_div(chunks, splits));
+}
+
+static bool same_layout(const aw_gather_variant *a, const aw_gather_variant *b) {
+    return b && a->blocks == b->blocks && a->slot_bytes == b->slot_bytes &&
+           a->staging == b->staging;
+}
+
+static void offer_variants(const aw_gather_source *source, const aw_device_info *device,
+                           aw_offers *offers) {
+    const aw_gather_variant *laid_out = NULL;
+    aw_gather_layout layout;
+    bool fits = false;
+    for (const aw_gather_variant *v = variants; v < variants + AW_COUNT(variants); v++) {
+        if (!is_compiled(v, source->conv.dtype) || !aw_variant_reads(v, source))
+            continue;
+        if (!same_layout(v, laid_out))
+            fits = aw_gather_layout_of(v, source, device, &layout);
+        laid_out = v;
+        aw_ring_args inputs, weights;
+        if (!fits || !aw_gather_rings(v, &layout, device, &inputs, &weights))
+            continue;
+        int64_t most = splits_to_fill(v, &source->conv, &layout, device);
+        for (int64_t splits = 1; splits <= most; splits += aw_max(most - 1, 1))
+            aw_offer_if_near_best(
+                offers,
+                (aw_offer){{{v->columns, v->blocks, v->slot_bytes, v->staging,
+                             v->weights_transposed, (int32_t)source->copy, (int32_t)splits}},
+                           aw_gather_microseconds(v, source, &layout, device, splits)});
+    }
+}
+
+static aw_status check_epilogue(const aw_conv_spec *conv) {
+    aw_strides output = aw_strides_of(aw_gather_of(conv).output);
+    aw_strides residual = aw_strides_of(&conv->residual);
+    if (aw_conv_has(&conv->residual) && memcmp(&output, &residual, sizeof output) != 0)
+        return AW_REFUSE("the residual's strides differ from the output's");
+    if (aw_conv_has(&conv->bias) && conv->alpha != 1)
+        return AW_REFUSE("sums start as the bias, which needs alpha 1, got %g", conv->alpha);
+    return AW_OK;
+}
+
+static aw_status offer(const aw_problem *problem, const aw_device_info *device, aw_offers *offers) {
+    const aw_conv_spec *conv = aw_conv_of(problem);
+    if (conv->pass != AW_CONV_FORWARD && conv->pass != AW_CONV_GRAD_INPUT)
+        return AW_REFUSE("it computes forward passes and data gradients");
+    AW_TRY(aw_hopper_accepts(conv, device));
+    AW_TRY(check_epilogue(conv));
+    if (conv->pass == AW_CONV_GRAD_INPUT && !aw_conv_pads_with_zeros(conv))
+        return AW_REFUSE("its data gradient needs zero padding");
+    for (aw_input_copy copy = AW_NO_COPY; copy <= AW_FOLDED_COPY; copy++) {
+        aw_gather_source source;
+        if (aw_gather_source_of(conv, copy, &source))
+            offer_variants(&source, device, offers);
+    }
+    if (!offers->count)
+        return AW_REFUSE("it takes up to %d taps and %d phases, and groups of whole 32-byte chunks",
+                         AW_MAX_TAPS, AW_MAX_PHASES);
+    return AW_OK;
+}
+
+static aw_gather_args arguments_of(const aw_gather_variant *variant, const aw_conv_spec *conv,
+                                   const aw_gather_layout *layout, const aw_device_info *device,
+                                   int64_t splits) {
+    aw_gather gather = aw_gather_of(conv);
+    int slot = variant->slot_bytes;
+    int64_t column_tiles = aw_ceil_div(gather.out_channels, variant->columns);
+    int64_t tiles =
+        layout->patch.tiles * layout->taps.phases * splits * conv->groups * column_tiles;
+    aw_gather_args args = {
+        .store = aw_gather_store(conv, &layout->patch, splits),
+        .tiles = (unsigned)tiles,
+        .blocks = (unsigned)aw_min(tiles, device->processors),
+        .column_tiles = aw_divisor_of(column_tiles),
+        .groups = aw_divisor_of(conv->groups),
+        .splits = aw_divisor_of(splits),
+        .phases = aw_divisor_of(layout->taps.phases),
+        .strips = aw_divisor_of(layout->patch.strips),
+        .batch = (int)conv->batch,
+        .in_channels = (int)gather.in_channels,
+        .out_channels = (int)gather.out_channels,
+        .channels_per_split = (int)aw_ceil_div(chunks_of(variant, conv), splits) * slot /
+                              (int)aw_dtype_size(conv->dtype),
+        .column_step = aw_divisor_of(layout->taps.axis[2].step),
+        .input_strides = aw_strides_of(gather.input),
+        .patch = aw_patch_arguments(&layout->request, &layout->patch),
+    };
+    for (int i = 0; i < 3; i++) {
+        args.in_size[i] = (int)gather.in_size[i];
+        args.in_step[i] = (int)layout->taps.axis[i].step;
+        args.out_step[i] = (int)aw_gather_phase(conv, i, 0).out_step;
+    }
+    aw_gather_rings(variant, layout, device, &args.inputs, &args.weights);
+    args.store_offset = args.weights.barrier_offset + AW_RING_BARRIER_BYTES;
+    args.input_form = aw_wgmma_form(slot, (int64_t)args.patch.group_step * slot, 0);
+    args.weight_form = variant->weights_transposed ? aw_wgmma_form(128, 1024, (int64_t)64 * slot)
+                                                   : aw_wgmma_form(slot, (int64_t)8 * slot, 0);
+    aw_taps_fill(conv, &layout->taps, layout->patch.pitch, &args.tables);
+    return args;
+}
+
+static void bind_input(aw_step *step, const aw_gather_args *args, const aw_gather_variant *variant,
+                       const aw_conv_spec *conv) {
+    aw_gather gather = aw_gather_of(conv);
+    if (variant->staging == THREADS) {
+        aw_step_bind(step, &args->input, gather.input->place);
+        return;
+    }
+    bool channels_inner = variant->staging == CHANNELS;
+    aw_tensor_map_desc map =
+        aw_image_map(gather.input, conv->batch, conv->groups * gather.in_channels, gather.in_size,
+                     channels_inner);
+    map.swizzle_bytes = (uint32_t)variant->slot_bytes;
+    aw_box_side(&map, !channels_inner, variant->slot_bytes / (int)map.element_bytes, 1);
+    aw_box_side(&map, channels_inner, args->patch.box_width, args->in_step[2]);
+    aw_box_side(&map, 2, args->patch.box_rows, args->in_step[1]);
+    aw_step_bind_map(step, &args->input_map, gather.input->place, &map);
+}
+
+/* `w` is [row][tap][channel]; its rows are the tile's columns unless the variant transposes them.
+ */
+static void bind_weights(aw_step *step, const aw_gather_args *args,
+                         const aw_gather_variant *variant, const aw_conv_spec *conv,
+                         const aw_conv_view *w) {
+    bool transposed = variant->weights_transposed;
+    aw_conv_view rows = *w;
+    for (int i = 0; i < 3; i++)
+        if (conv->axis[i].filter > 1)
+            rows.space[2] = w->space[i];
+    rows.space[1] = w->outer;
+    int64_t size[] = {1, conv->groups * (transposed ? args->in_channels : args->out_channels),
+                      aw_conv_taps(conv)};
+    aw_tensor_map_desc map =
+        aw_image_map(&rows, 1, transposed ? args->out_channels : args->in_channels, size, true);
+    uint32_t slot_channels = (uint32_t)variant->slot_bytes / map.element_bytes;
+    map.rank = 3;
+    map.box[0] = transposed ? 64 : slot_channels;
+    map.box[2] = transposed ? slot_channels : (uint32_t)variant->columns;
+    map.swizzle_bytes = map.box[0] * map.element_bytes;
+    aw_step_bind_map(step, &args->weight_map, w->place, &map);
+}
+
+static aw_status build(const aw_problem *problem, const aw_device_info *device,
+                       const aw_config *config, aw_program *program) {
+    const int32_t *value = config->value;
+    aw_gather_variant variant = {value[COLUMNS], value[BLOCKS], value[SLOT_BYTES], value[STAGING],
+                                 value[WEIGHTS_TRANSPOSED]};
+    aw_gather_source source;
+    aw_gather_layout layout;
+    aw_conv_spec *conv = &source.conv;
+    if (!aw_gather_source_of(aw_conv_of(problem), (aw_input_copy)value[COPY], &source) ||
+        !aw_gather_layout_of(&variant, &source, device, &layout))
+        return AW_REFUSE("the configuration does not fit this problem");
+
+    aw_conv_view weights = conv->w;
+    if (!source.raw_weights[variant.weights_transposed]) {
+        weights = aw_relayout_view(&source.weight_copy);
+        AW_TRY(aw_relayout_add(program, &source.weight_copy, &weights.place));
+    }
+    if (source.copy != AW_NO_COPY)
+        AW_TRY(aw_relayout_add(program, &source.input_copy,
+                               conv->pass == AW_CONV_FORWARD ? &conv->x.place : &conv->y.place));
+
+    aw_gather_args args = arguments_of(&variant, conv, &layout, device, value[SPLITS]);
+    aw_step step = {
+        .kernel = kernel_of(&variant, conv->dtype),
+        .shape = {.grid = {args.blocks, 1, 1},
+                  .threads = AW_GATHER_THREADS(variant.staging),
+                  .shared_bytes = (uint32_t)args.inputs.barrier_offset + AW_GATHER_FIXED_BYTES,
+                  .early_start = true},
+        .arguments = &args,
+        .argument_bytes = sizeof args,
+    };
+    bind_input(&step, &args, &variant, conv);
+    bind_weights(&step, &args, &variant, conv, &weights);
+    if (value[SPLITS] == 1) {
+        aw_epilogue_bind(&step, &args.epilogue, conv);
+        return aw_program_add(program, &step);
+    }
+    aw_partials partials = aw_partials_reserve(program, conv, value[SPLITS]);
+    args.epilogue.output_strides = aw_strides_of(&partials.view);
+    args.partials_pitch = partials.pitch;
+    aw_step_bind(&step, &args.partials, partials.view.place);
+    AW_TRY(aw_program_add(program, &step));
+    return aw_partials_add_sum(program, conv, device, &partials);
+}
+
+const aw_solver aw_conv_hopper_gather_solver = {
+    .name = "hopper-gather",
+    .revision = 1,
+    .gpu = true,
+    .parameters = {"columns", "blocks", "slot", "staging", "transposed", "copy", "splits"},
+    .offer = offer,
+    .build = build,
+    .kernels = kernels,
+};

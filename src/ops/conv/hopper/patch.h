@@ -1,0 +1,40 @@
+/* Chooses the shape of gather.cu's tiles, and with it the patch of input that each one stages.
+ *
+ * A wgmma reads a block of 64 slots, as 8 groups of 8 at an even spacing. Blocks can be 8x8 squares
+ * or lines of 64, which waste nothing where the image divides by them. Or they can simply follow
+ * each other through the patch, at any width; the outputs that fall on its border are then
+ * discarded.
+ */
+#ifndef AW_OPS_CONV_HOPPER_PATCH_H
+#define AW_OPS_CONV_HOPPER_PATCH_H
+
+#include "ops/conv/hopper/taps.h"
+
+typedef enum aw_arrangement { AW_SQUARES, AW_LINES, AW_RUNNING } aw_arrangement;
+
+typedef struct aw_patch_request {
+    const aw_taps *taps;
+    int64_t batch;
+    int blocks, slot_bytes, staging;
+    int vector;       /* pixels that a staging thread can load at once */
+    int pixel_chunks; /* pixels in a chunk of the output, where it can be stored that way; or 0 */
+    int most_bytes;
+} aw_patch_request;
+
+typedef struct aw_patch {
+    aw_arrangement arrangement;
+    int64_t width, height, pitch, period;
+    bool stacked;
+    bool whole_chunks; /* every group of 8 slots is aligned, and all outputs or none */
+    int64_t rows, runs, box_width, box_rows;
+    int64_t strips, tiles;
+    int64_t bytes;
+    double fetched_bytes; /* from the L2 cache, which delivers whole sectors */
+} aw_patch;
+
+/* False where no patch is small enough. */
+bool aw_patch_choose(const aw_patch_request *request, aw_patch *patch);
+
+aw_patch_args aw_patch_arguments(const aw_patch_request *request, const aw_patch *patch);
+
+#endif

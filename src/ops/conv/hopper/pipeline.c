@@ -1,0 +1,131 @@
+#include "ops/conv/hopper/pipeline.h"
+
+#include "base/arithmetic.h"
+#include "base/tensor.h"
+#include "tile/family.h"
+
+#include <math.h>
+
+enum { LARGEST_EXTENT = 1 << 28, LARGEST_STEP = 8 };
+
+bool aw_is_hopper(const aw_device_info *device) {
+    return aw_sm_version(device) == 90;
+}
+
+aw_status aw_hopper_accepts(const aw_conv_spec *conv, const aw_device_info *device) {
+    if (!aw_is_hopper(device))
+        return AW_REFUSE("wgmma needs sm_90, and this is %s", device->target);
+    if (conv->dtype != AW_F16 && conv->dtype != AW_BF16 && !conv->tf32)
+        return AW_REFUSE("wgmma takes f16, bf16 and TF32, not %s", aw_dtype_name(conv->dtype));
+    double rows = (double)conv->batch;
+    bool small = conv->groups * aw_max(conv->in_channels, conv->out_channels) < LARGEST_EXTENT;
+    for (int i = 0; i < 3; i++) {
+        const aw_conv_axis *axis = &conv->axis[i];
+        int64_t padded = axis->in + axis->pad_low + axis->pad_high;
+        small = small && padded < LARGEST_EXTENT;
+        rows *= i < 2 ? (double)padded : 1;
+        if (axis->stride > LARGEST_STEP)
+            return AW_REFUSE("the stride is %d; bulk copies take up to %d", (int)axis->stride,
+                             LARGEST_STEP);
+    }
+    if (!conv->batch || !small || rows >= LARGEST_EXTENT)
+        return AW_REFUSE("the batch is empty, or an axis or the count of rows reaches 2^28");
+    return AW_OK;
+}
+
+double aw_wgmma_cycles(int columns) {
+    const double products_per_cycle = 2048, shared_bytes_per_cycle = 120;
+    return fmax(64 * 16 * columns / products_per_cycle,
+                (64 + columns) * 32 / shared_bytes_per_cycle);
+}
+
+uint64_t aw_wgmma_form(int row_bytes, int64_t group_bytes, int64_t panel_bytes) {
+    uint64_t swizzle = row_bytes == 128 ? 1 : row_bytes == 64 ? 2 : 3;
+    return swizzle << 62 | (uint64_t)(group_bytes >> 4) << 32 | (uint64_t)(panel_bytes >> 4) << 16;
+}
+
+static bool stride_suits(const aw_conv_view *view, int64_t stride, int64_t size) {
+    int64_t bytes = stride * (int64_t)aw_dtype_size(view->dtype);
+    return size == 1 || (bytes > 0 && bytes % AW_VECTOR_BYTES == 0 && bytes < INT64_C(1) << 40);
+}
+
+static bool outer_strides_suit(const aw_conv_view *view, int64_t outer, const int64_t size[3]) {
+    return view->alignment >= AW_VECTOR_BYTES && stride_suits(view, view->outer, outer) &&
+           stride_suits(view, view->space[0], size[0]) &&
+           stride_suits(view, view->space[1], size[1]);
+}
+
+bool aw_has_channel_boxes(const aw_conv_view *view, int64_t outer, const int64_t size[3]) {
+    return view->channel == 1 && stride_suits(view, view->space[2], size[2]) &&
+           outer_strides_suit(view, outer, size);
+}
+
+bool aw_has_pixel_boxes(const aw_conv_view *view, int64_t outer, const int64_t size[3]) {
+    return view->space[2] == 1 && stride_suits(view, view->channel, 2) &&
+           outer_strides_suit(view, outer, size);
+}
+
+aw_tensor_map_desc aw_image_map(const aw_conv_view *view, int64_t outer, int64_t channels,
+                                const int64_t size[3], bool channels_inner) {
+    int64_t shape[] = {channels, size[2], size[1], size[0], outer};
+    int64_t strides[] = {view->channel, view->space[2], view->space[1], view->space[0],
+                         view->outer};
+    aw_tensor_map_desc map = {.element_bytes = (uint32_t)aw_dtype_size(view->dtype), .rank = 5};
+    for (int i = 0; i < 5; i++) {
+        int axis = i < 2 && !channels_inner ? 1 - i : i;
+        map.box[i] = 1;
+        map.shape[i] = (uint64_t)shape[axis];
+        map.strides[i] =
+            shape[axis] > 1 ? (uint64_t)strides[axis] * map.element_bytes : AW_VECTOR_BYTES;
+    }
+    return map;
+}
+
+void aw_box_side(aw_tensor_map_desc *map, int axis, int64_t count, int64_t step) {
+    map->box[axis] = (uint32_t)(count * step);
+    map->steps[axis] = (uint32_t)step;
+}
+
+bool aw_is_pointwise(const aw_conv_spec *conv) {
+    bool pointwise = aw_conv_taps(conv) == 1;
+    for (int i = 0; i < 3; i++)
+        pointwise = pointwise && conv->axis[i].stride == 1 && !conv->axis[i].pad_low;
+    return pointwise;
+}
+
+double aw_image_bytes(const aw_conv_spec *conv) {
+    return (double)(conv->batch * conv->groups * (int64_t)aw_dtype_size(conv->dtype)) *
+           (double)(conv->in_channels * aw_conv_in_pixels(conv) +
+                    conv->out_channels * aw_conv_out_pixels(conv));
+}
+
+void aw_offer_if_near_best(aw_offers *offers, aw_offer offer) {
+    const double worst_ratio = 1.7;
+    if (isinf(offer.microseconds))
+        return;
+    int at = offers->count < AW_MAX_OFFERS ? offers->count++ : AW_MAX_OFFERS - 1;
+    for (; at > 0 && offers->offer[at - 1].microseconds > offer.microseconds; at--)
+        offers->offer[at] = offers->offer[at - 1];
+    offers->offer[at] = offer;
+    while (offers->offer[offers->count - 1].microseconds >
+           worst_ratio * offers->offer[0].microseconds)
+        offers->count--;
+}
+
+void aw_merge_batch(aw_conv_spec *conv) {
+    aw_conv_axis *inner = &conv->axis[2];
+    aw_conv_view *views[] = {&conv->x, &conv->y, &conv->residual};
+    bool merge = aw_is_pointwise(conv) && aw_conv_in_pixels(conv) == inner->in &&
+                 aw_conv_out_pixels(conv) == inner->in && inner->out == inner->in &&
+                 conv->batch * inner->in < LARGEST_EXTENT;
+    for (int i = 0; i < AW_COUNT(views); i++)
+        merge = merge && (inner->in == 1 || views[i]->outer == views[i]->space[2] * inner->in);
+    if (!merge)
+        return;
+    for (int i = 0; i < AW_COUNT(views); i++) {
+        views[i]->space[2] = inner->in == 1 ? views[i]->outer : views[i]->space[2];
+        views[i]->outer = 0;
+    }
+    inner->in = inner->out = conv->batch * inner->in;
+    conv->batch = 1;
+}

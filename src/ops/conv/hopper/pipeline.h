@@ -1,0 +1,61 @@
+/* The host's side of Hopper's kernels: what they accept, their tensor maps and their descriptors.
+ */
+#ifndef AW_OPS_CONV_HOPPER_PIPELINE_H
+#define AW_OPS_CONV_HOPPER_PIPELINE_H
+
+#include "ops/conv/hopper/pipeline_args.h"
+#include "ops/conv/problem.h"
+#include "plan/solver.h"
+
+/* Stages start on a multiple of this, where every swizzle pattern starts over. */
+enum { AW_STAGE_ALIGNMENT = 1024 };
+
+/* For cost models, from an H100: the clock that it holds under wgmma, and what the L2 cache
+ * delivers in a cycle to one processor and to all. */
+#define AW_HOPPER_CYCLES_PER_MICROSECOND 1750.0
+#define AW_L2_BYTES_PER_PROCESSOR 56.0
+#define AW_L2_BYTES 4400.0
+
+bool aw_is_hopper(const aw_device_info *device);
+
+/* Refuses other devices, and sizes whose coordinates could pass 31 bits. */
+aw_status aw_hopper_accepts(const aw_conv_spec *conv, const aw_device_info *device);
+
+/* The cycles of one wgmma: its arithmetic, or reading its operands if that takes longer. */
+double aw_wgmma_cycles(int columns);
+
+/* A descriptor without its address, for rows of 32, 64 or 128 swizzled bytes. `group_bytes` lie
+ * between groups of 8 rows. A transposed operand goes on after `panel_bytes` when a row is used up.
+ */
+uint64_t aw_wgmma_form(int row_bytes, int64_t group_bytes, int64_t panel_bytes);
+
+/* Whether bulk copies can read a view along its channels, or along its innermost spatial axis. */
+bool aw_has_channel_boxes(const aw_conv_view *view, int64_t outer, const int64_t size[3]);
+bool aw_has_pixel_boxes(const aw_conv_view *view, int64_t outer, const int64_t size[3]);
+
+/* The map (channel, x, y, z, sample) of a view, or (x, channel, y, z, sample). The caller sets the
+ * box, whose sides start as 1, and the swizzle. */
+aw_tensor_map_desc aw_image_map(const aw_conv_view *view, int64_t outer, int64_t channels,
+                                const int64_t size[3], bool channels_inner);
+
+/* Makes one side of a map's box `count` positions that lie `step` apart. */
+void aw_box_side(aw_tensor_map_desc *map, int axis, int64_t count, int64_t step);
+
+/* The most positions on such a side. */
+static inline int64_t aw_longest_box_side(int64_t step) {
+    return 256 / step;
+}
+
+/* Whether each output reads only the input at its own position. */
+bool aw_is_pointwise(const aw_conv_spec *conv);
+
+/* The bytes of x and y together. */
+double aw_image_bytes(const aw_conv_spec *conv);
+
+/* Keeps the offers sorted, and drops those too slow to be worth a tuner's time. */
+void aw_offer_if_near_best(aw_offers *offers, aw_offer offer);
+
+/* Under a pointwise filter, makes the batch part of the innermost axis where the strides allow. */
+void aw_merge_batch(aw_conv_spec *conv);
+
+#endif

@@ -1,0 +1,31 @@
+/* Sorts a filter's taps into slabs: the sets that one staged patch of the input can feed.
+ *
+ * Taps share a patch when they read the same depth and the same remainder by the stride along both
+ * other axes. A wide dilation makes the border larger than the tile; taps are then kept apart.
+ */
+#ifndef AW_OPS_CONV_HOPPER_TAPS_H
+#define AW_OPS_CONV_HOPPER_TAPS_H
+
+#include "ops/conv/gather.h"
+#include "ops/conv/hopper/gather_args.h"
+
+/* Over all phases of one axis, in outputs. */
+typedef struct aw_tap_axis {
+    int64_t outputs, step; /* the most outputs of a phase, and the input positions between them */
+    int64_t border;        /* the largest shift of a tap */
+    int64_t period; /* the least distance between images laid end to end, sharing their padding */
+} aw_tap_axis;
+
+typedef struct aw_taps {
+    int shared_axes; /* taps share patches along this many of the innermost axes: 0 to 2 */
+    int phases, slabs, taps;
+    aw_tap_axis axis[3];
+} aw_taps;
+
+/* False where the kernel's tables are too small. */
+bool aw_taps_count(const aw_conv_spec *conv, int shared_axes, aw_taps *taps);
+
+void aw_taps_fill(const aw_conv_spec *conv, const aw_taps *taps, int64_t pitch,
+                  aw_tap_tables *tables);
+
+#endif

@@ -1,0 +1,48 @@
+/* Where one of gather.cu's tiles lies. */
+#ifndef AW_OPS_CONV_HOPPER_TILE_CUH
+#define AW_OPS_CONV_HOPPER_TILE_CUH
+
+#include "ops/conv/hopper/gather_args.h"
+#include "tile/divide.cuh"
+#include "tile/element.cuh"
+
+#define SLOT_CHANNELS (SLOT_BYTES / ELEMENT_BYTES)
+
+typedef struct tile {
+    int group, split, phase;
+    int column;                     /* its first output channel, within the group */
+    int first_channel, end_channel; /* the input channels that it sums, within the group */
+    int x, row;                     /* its first output */
+} tile;
+
+DEVICE tile tile_at(const aw_gather_args *args, u32 number) {
+    tile t;
+    t.column = (int)take_digit(&number, args->column_tiles) * COLUMNS;
+    t.group = (int)take_digit(&number, args->groups);
+    t.split = (int)take_digit(&number, args->splits);
+    /* Phases differ in cost. Rotating them keeps a block from always drawing the same one. */
+    u32 turned = take_digit(&number, args->phases);
+    turned += number;
+    t.phase = (int)take_digit(&turned, args->phases);
+    t.x = (int)take_digit(&number, args->strips) * args->patch.width;
+    t.row = (int)number * args->patch.height;
+    t.first_channel = t.split * args->channels_per_split;
+    t.end_channel = MIN(t.first_channel + args->channels_per_split, args->in_channels);
+    return t;
+}
+
+/* In outputs of a phase. */
+typedef struct row_place {
+    int sample, z, y;
+} row_place;
+
+DEVICE row_place place_of_row(const aw_patch_args *patch, const tile *t, int row) {
+    u32 plane = divide(t->row + (patch->stacked ? row : 0), patch->period);
+    row_place place;
+    place.y = t->row + row - (int)(plane * patch->period.value);
+    place.z = (int)take_digit(&plane, patch->depths);
+    place.sample = (int)plane;
+    return place;
+}
+
+#endif

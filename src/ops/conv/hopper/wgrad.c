@@ -1,0 +1,377 @@
+/* The solver over wgrad.cu: weight gradients with wgmma and bulk copies. */
+#include "base/arithmetic.h"
+#include "ops/conv/gpu/partials.h"
+#include "ops/conv/hopper/pipeline.h"
+#include "ops/conv/hopper/relayout.h"
+#include "ops/conv/hopper/wgrad_args.h"
+#include "tile/divide.h"
+#include "tile/family.h"
+
+#include <math.h>
+
+enum { COLUMNS, WARPGROUPS, SLOT_BYTES, PIXELS_INNER, ROW_BLOCKS, OVERLAPPING, FOLDED, SPLITS };
+enum { ELEMENT_BYTES = 2, STEP_PIXELS = 16, LEAST_STAGES = 4 };
+
+/* The first four parameters, which are compiled in. */
+static const aw_config variants[] = {
+    {{64, 2, 128}},        {{128, 2, 128}}, {{192, 2, 128}},      {{256, 2, 128}},
+    {{192, 3, 128}},       {{64, 4, 128}},  {{96, 3, 64}},        {{128, 2, 64}},
+    {{48, 3, 32}},         {{64, 4, 32}},   {{64, 2, 128, true}}, {{128, 2, 128, true}},
+    {{256, 2, 128, true}},
+};
+
+/* The problem as the kernel meets it, after any copies of x and dy. */
+typedef struct source {
+    aw_conv_spec conv;
+    int64_t in_size[3], out_size[3];
+    bool copies_x, copies_dy;
+    aw_relayout x_copy, dy_copy;
+} source;
+
+/* How a configuration cuts up the filter and the pixels. */
+typedef struct division {
+    int64_t panels, sets, channel_blocks, across, down, jobs, row_tiles;
+    int64_t blocks; /* for each split */
+    int64_t width, height, samples, x_width, x_height, tiles;
+    int64_t x_boxes, dy_box_bytes, x_box_bytes, stage_bytes;
+} division;
+
+static void measure(source *from) {
+    for (int i = 0; i < 3; i++) {
+        from->in_size[i] = from->conv.axis[i].in;
+        from->out_size[i] = from->conv.axis[i].out;
+    }
+}
+
+static bool source_of(const aw_conv_spec *given, bool pixels_inner, bool folded, source *from) {
+    *from = (source){.conv = *given};
+    aw_conv_spec *conv = &from->conv;
+    measure(from);
+    if (pixels_inner)
+        return !folded && aw_is_pointwise(conv) && aw_conv_pads_with_zeros(conv) &&
+               aw_has_pixel_boxes(&conv->x, conv->batch, from->in_size) &&
+               aw_has_pixel_boxes(&conv->y, conv->batch, from->out_size);
+    if (folded && !aw_can_fold(conv))
+        return false;
+    from->copies_x = folded || !aw_conv_pads_with_zeros(conv) ||
+                     !aw_has_channel_boxes(&conv->x, conv->batch, from->in_size);
+    from->copies_dy = !aw_has_channel_boxes(&conv->y, conv->batch, from->out_size);
+    if (from->copies_x) {
+        from->x_copy = aw_relayout_padded(conv, folded);
+        conv->x = aw_relayout_view(&from->x_copy);
+    }
+    if (from->copies_dy) {
+        from->dy_copy = aw_relayout_of(&conv->y, conv->batch, conv->groups * conv->out_channels,
+                                       from->out_size);
+        conv->y = aw_relayout_view(&from->dy_copy);
+    }
+    aw_merge_batch(conv);
+    measure(from);
+    return true;
+}
+
+/* Keeps a shape of tile if its stage is small enough and it is the cheapest so far. */
+static void try_tile(const aw_conv_spec *conv, const int32_t *value, int64_t most_bytes,
+                     division cut, division *best) {
+    const aw_conv_axis *y = &conv->axis[1], *x = &conv->axis[2];
+    bool overlapping = value[OVERLAPPING];
+    int64_t pixels = cut.width * cut.height * cut.samples;
+    cut.x_width = cut.width + (overlapping ? (cut.panels - 1) * x->dilation : 0);
+    cut.x_height = cut.height + (overlapping ? (cut.sets - 1) * y->dilation : 0);
+    if (pixels < 2 * STEP_PIXELS || pixels > AW_WGRAD_MAX_STEPS * STEP_PIXELS ||
+        cut.x_width > aw_longest_box_side(x->stride) ||
+        cut.x_height > aw_longest_box_side(y->stride))
+        return;
+    cut.x_boxes = overlapping ? 1 : cut.sets * cut.panels;
+    cut.dy_box_bytes = pixels * AW_WGRAD_ROWS * ELEMENT_BYTES;
+    cut.x_box_bytes = cut.x_width * cut.x_height * cut.samples * value[SLOT_BYTES];
+    cut.stage_bytes = aw_round_up(
+        value[ROW_BLOCKS] * cut.dy_box_bytes + cut.x_boxes * cut.x_box_bytes, AW_STAGE_ALIGNMENT);
+    cut.tiles = aw_ceil_div(x->out, cut.width) * aw_ceil_div(y->out, cut.height) *
+                conv->axis[0].out * aw_ceil_div(conv->batch, cut.samples);
+    /* A stage costs its pixels, and about a step's worth besides. */
+    double cost = (double)cut.tiles * (double)(pixels + STEP_PIXELS / 2);
+    double least = (double)best->tiles *
+                   (double)(best->width * best->height * best->samples + STEP_PIXELS / 2);
+    if (cut.stage_bytes <= most_bytes && (!best->tiles || cost < least))
+        *best = cut;
+}
+
+/* A step is 16 pixels: any 16 where panels are apart; else a line, or two rows of 8. */
+static void choose_tile(const aw_conv_spec *conv, const int32_t *value, int64_t most_bytes,
+                        division *best) {
+    division cut = *best;
+    cut.height = cut.samples = 1;
+    for (cut.width = value[PIXELS_INNER] ? 64 : 256; cut.width >= 32; cut.width /= 2)
+        if (!value[PIXELS_INNER] || cut.width == 64)
+            try_tile(conv, value, most_bytes, cut, best);
+    if (value[PIXELS_INNER])
+        return;
+    if (value[OVERLAPPING]) {
+        cut.width = 8;
+        for (cut.height = 2; cut.height <= aw_min(conv->axis[1].out + 1, 32); cut.height += 2)
+            for (cut.samples = 1; cut.samples * cut.height <= 32; cut.samples *= 2)
+                try_tile(conv, value, most_bytes, cut, best);
+        return;
+    }
+    int64_t pixels = best->tiles ? best->width : 32;
+    for (cut.width = pixels / 2; cut.width >= 1; cut.width /= 2)
+        for (cut.height = pixels / cut.width; cut.height >= 1; cut.height /= 2) {
+            cut.samples = pixels / cut.width / cut.height;
+            if (cut.height < 2 * conv->axis[1].out)
+                try_tile(conv, value, most_bytes, cut, best);
+        }
+}
+
+static bool divide_work(const aw_conv_spec *conv, const int32_t *value,
+                        const aw_device_info *device, division *cut) {
+    const aw_conv_axis *axis = conv->axis;
+    int64_t panel_channels = value[SLOT_BYTES] / ELEMENT_BYTES;
+    *cut = (division){
+        .panels = value[COLUMNS] / panel_channels,
+        .sets = value[WARPGROUPS] / value[ROW_BLOCKS],
+        .channel_blocks = aw_ceil_div(conv->in_channels, panel_channels),
+        .row_tiles = aw_ceil_div(conv->out_channels, (int64_t)value[ROW_BLOCKS] * AW_WGRAD_ROWS),
+    };
+    cut->across = aw_ceil_div(axis[2].filter, value[OVERLAPPING] ? cut->panels : 1);
+    cut->down = aw_ceil_div(axis[1].filter, value[OVERLAPPING] ? cut->sets : 1);
+    cut->jobs = aw_ceil_div(cut->channel_blocks * cut->across * cut->down * axis[0].filter,
+                            value[OVERLAPPING] ? 1 : cut->sets * cut->panels);
+    cut->blocks = cut->jobs * cut->row_tiles * conv->groups;
+    choose_tile(conv, value, (device->shared_bytes - AW_RING_BARRIER_BYTES) / LEAST_STAGES, cut);
+    return cut->tiles > 0 && cut->tiles < INT32_MAX;
+}
+
+static double microseconds(const aw_conv_spec *given, const source *from, const int32_t *value,
+                           const division *cut, const aw_device_info *device) {
+    const double launch_microseconds = 4.5, least_step_cycles = 80, store_bytes_per_cycle = 20;
+    const aw_conv_spec *conv = &from->conv;
+    double blocks = (double)(cut->blocks * value[SPLITS]);
+    double steps = (double)(cut->width * cut->height * cut->samples) / STEP_PIXELS;
+    double multiply =
+        steps * fmax(value[WARPGROUPS] * aw_wgmma_cycles(value[COLUMNS]), least_step_cycles);
+    double fetch = (double)cut->stage_bytes /
+                   fmin(AW_L2_BYTES_PER_PROCESSOR, AW_L2_BYTES / fmin(blocks, device->processors));
+    double block = (double)aw_ceil_div(cut->tiles, value[SPLITS]) *
+                       (fmax(multiply, fetch) + 0.1 * fmin(multiply, fetch)) +
+                   value[WARPGROUPS] * AW_WGRAD_ROWS * value[COLUMNS] * 4 / store_bytes_per_cycle;
+    double compute = ceil(blocks / device->processors) * block / AW_HOPPER_CYCLES_PER_MICROSECOND;
+    double memory = aw_image_bytes(conv) / (0.87 * aw_bytes_per_microsecond(device));
+    return launch_microseconds + fmax(compute, memory) + 0.1 * fmin(compute, memory) +
+           (from->copies_x ? aw_relayout_microseconds(&from->x_copy, device) : 0) +
+           (from->copies_dy ? aw_relayout_microseconds(&from->dy_copy, device) : 0) +
+           aw_partials_microseconds(given, device, value[SPLITS]);
+}
+
+static void offer_divisions(const aw_conv_spec *given, const source *from, aw_config config,
+                            const aw_device_info *device, aw_offers *offers) {
+    const aw_conv_spec *conv = &from->conv;
+    int32_t *value = config.value;
+    bool can_overlap = conv->axis[1].stride * conv->axis[2].stride == 1 &&
+                       conv->axis[1].filter * conv->axis[2].filter > 1;
+    for (int form = 0; form < (can_overlap ? 4 : 2); form++) {
+        value[ROW_BLOCKS] = form % 2 ? value[WARPGROUPS] : 1;
+        value[OVERLAPPING] = form / 2;
+        division cut;
+        if ((value[ROW_BLOCKS] - 1) * AW_WGRAD_ROWS >= conv->out_channels ||
+            !divide_work(conv, value, device, &cut))
+            continue;
+        /* One round of blocks, or enough rounds that the last, partial one matters little. */
+        for (int rounds = 1; rounds <= 3; rounds += 2) {
+            int64_t splits = aw_min(rounds * device->processors / cut.blocks, cut.tiles);
+            if (rounds > 1 && (splits <= value[SPLITS] || cut.blocks * 4 < device->processors))
+                break;
+            value[SPLITS] = (int32_t)aw_max(splits, 1);
+            aw_offer_if_near_best(
+                offers, (aw_offer){config, microseconds(given, from, value, &cut, device)});
+        }
+    }
+}
+
+/* Narrow panels serve folded, few or odd channels; wide ones all others. */
+static bool slot_suits(const aw_conv_spec *conv, const int32_t *value) {
+    if (value[SLOT_BYTES] == 32)
+        return value[FOLDED] || conv->in_channels % 2 || conv->in_channels <= 48;
+    return !value[FOLDED] && conv->in_channels % 2 == 0 &&
+           (value[SLOT_BYTES] == 128 || conv->in_channels % 64);
+}
+
+static aw_status offer(const aw_problem *problem, const aw_device_info *device, aw_offers *offers) {
+    const aw_conv_spec *conv = aw_conv_of(problem);
+    if (conv->pass != AW_CONV_GRAD_WEIGHT)
+        return AW_REFUSE("it computes weight gradients");
+    AW_TRY(aw_hopper_accepts(conv, device));
+    if (conv->tf32)
+        return AW_REFUSE("wgmma cannot transpose TF32 operands");
+    if (conv->groups > 1 && (conv->in_channels | conv->out_channels) % 8)
+        return AW_REFUSE("groups need multiples of 8 channels, got %d and %d",
+                         (int)conv->in_channels, (int)conv->out_channels);
+    aw_conv_result result = aw_conv_result_of(conv);
+    if (aw_conv_result_elements(&result) > AW_PARTIALS_MAX_ELEMENTS / 4)
+        return AW_REFUSE("the weights are too many for partial sums");
+    for (int form = 0; form < 3; form++) {
+        bool pixels_inner = form == 1, folded = form == 2;
+        source from;
+        if (!source_of(conv, pixels_inner, folded, &from))
+            continue;
+        for (int i = 0; i < AW_COUNT(variants); i++) {
+            aw_config config = variants[i];
+            config.value[FOLDED] = folded;
+            if (config.value[PIXELS_INNER] == pixels_inner && slot_suits(conv, config.value))
+                offer_divisions(conv, &from, config, device, offers);
+        }
+    }
+    return offers->count ? AW_OK : AW_REFUSE("its copies of x and dy would be too large");
+}
+
+static aw_kernel_spec kernel_of(const int32_t *value, aw_dtype dtype) {
+    aw_kernel_spec kernel = {"ops/conv/hopper/wgrad.cu", "hopper_wgrad"};
+    aw_kernel_define(&kernel, "ELEMENT", dtype);
+    aw_kernel_define(&kernel, "COLUMNS", value[COLUMNS]);
+    aw_kernel_define(&kernel, "WARPGROUPS", value[WARPGROUPS]);
+    aw_kernel_define(&kernel, "SLOT_BYTES", value[SLOT_BYTES]);
+    aw_kernel_define(&kernel, "PIXELS_INNER", value[PIXELS_INNER]);
+    return kernel;
+}
+
+static aw_status kernels(const aw_device_info *device, aw_kernel_visitor visit, void *context) {
+    if (!aw_is_hopper(device))
+        return AW_OK;
+    for (aw_dtype dtype = AW_F16; dtype <= AW_BF16; dtype++)
+        for (int i = 0; i <= AW_COUNT(variants); i++) {
+            aw_kernel_spec kernel = i < AW_COUNT(variants) ? kernel_of(variants[i].value, dtype)
+                                                           : aw_partials_kernel(dtype);
+            AW_TRY(visit(context, &kernel));
+        }
+    return aw_relayout_kernels(visit, context);
+}
+
+/* Where wgmma finds its operands in a stage. */
+static void describe_stage(const aw_conv_spec *conv, const int32_t *value, const division *cut,
+                           aw_wgrad_args *args) {
+    int64_t slot = value[SLOT_BYTES], row_bytes = cut->x_width * slot;
+    bool two_rows = value[OVERLAPPING] && cut->width == 8;
+    args->steps = (int)(cut->width * cut->height * cut->samples / STEP_PIXELS);
+    args->dy_form = aw_wgmma_form(128, 1024, 0);
+    args->x_form =
+        aw_wgmma_form((int)slot, two_rows ? row_bytes : 8 * slot,
+                      value[OVERLAPPING] ? conv->axis[2].dilation * slot : cut->x_box_bytes);
+    args->set_bytes = (int)(value[OVERLAPPING] ? conv->axis[1].dilation * row_bytes
+                                               : cut->panels * cut->x_box_bytes);
+    for (int64_t step = 0; step < args->steps; step++) {
+        int64_t row = 2 * step / cut->height * cut->x_height + 2 * step % cut->height;
+        args->x_step_offsets[step] =
+            (int)(two_rows ? row * row_bytes
+                           : step * STEP_PIXELS * (value[PIXELS_INNER] ? ELEMENT_BYTES : slot));
+    }
+}
+
+static aw_wgrad_args arguments_of(const aw_conv_spec *given, const aw_conv_spec *conv,
+                                  const int32_t *value, const division *cut,
+                                  const aw_device_info *device) {
+    int stages = (int)aw_min((device->shared_bytes - AW_RING_BARRIER_BYTES) / cut->stage_bytes,
+                             AW_MAX_STAGES);
+    aw_wgrad_args args = {
+        .ring = {.stage_bytes = (int)cut->stage_bytes,
+                 .stages = stages,
+                 .barrier_offset = stages * (int)cut->stage_bytes},
+        .row_blocks = aw_divisor_of(value[ROW_BLOCKS]),
+        .sets = (int)cut->sets,
+        .x_boxes = (int)cut->x_boxes,
+        .dy_box_bytes = (int)cut->dy_box_bytes,
+        .x_box_bytes = (int)cut->x_box_bytes,
+        .jobs = aw_divisor_of(cut->jobs),
+        .row_tiles = aw_divisor_of(cut->row_tiles),
+        .groups = aw_divisor_of(conv->groups),
+        .overlapping = value[OVERLAPPING],
+        .channel_blocks = aw_divisor_of(cut->channel_blocks),
+        .across = aw_divisor_of(cut->across),
+        .down = aw_divisor_of(cut->down),
+        .width = (int)cut->width,
+        .height = (int)cut->height,
+        .samples = (int)cut->samples,
+        .strips = aw_divisor_of(aw_ceil_div(conv->axis[2].out, cut->width)),
+        .bands = aw_divisor_of(aw_ceil_div(conv->axis[1].out, cut->height)),
+        .depths = aw_divisor_of(conv->axis[0].out),
+        .tiles_per_split = (int)(cut->tiles / value[SPLITS]),
+        .longer_splits = (int)(cut->tiles % value[SPLITS]),
+        .in_channels = (int)conv->in_channels,
+        .out_channels = (int)conv->out_channels,
+        .fold_height = value[FOLDED] ? (int)given->axis[1].stride : 1,
+        .unfolded_channels = aw_divisor_of(given->in_channels),
+        .fold_width = aw_divisor_of(value[FOLDED] ? given->axis[2].stride : 1),
+    };
+    for (int i = 0; i < 3; i++) {
+        args.stride[i] = (int)conv->axis[i].stride;
+        args.dilation[i] = (int)conv->axis[i].dilation;
+        args.pad[i] = (int)conv->axis[i].pad_low;
+        args.filter[i] = (int)given->axis[i].filter;
+    }
+    describe_stage(conv, value, cut, &args);
+    return args;
+}
+
+static void bind_operands(aw_step *step, const aw_wgrad_args *args, const source *from,
+                          const int32_t *value, const division *cut) {
+    const aw_conv_spec *conv = &from->conv;
+    int channel_axis = value[PIXELS_INNER], x_axis = !value[PIXELS_INNER];
+    aw_tensor_map_desc x = aw_image_map(&conv->x, conv->batch, conv->groups * conv->in_channels,
+                                        from->in_size, x_axis);
+    aw_tensor_map_desc dy = aw_image_map(&conv->y, conv->batch, conv->groups * conv->out_channels,
+                                         from->out_size, x_axis);
+    x.swizzle_bytes = (uint32_t)value[SLOT_BYTES];
+    dy.swizzle_bytes = AW_WGRAD_ROWS * ELEMENT_BYTES;
+    aw_box_side(&x, channel_axis, value[SLOT_BYTES] / ELEMENT_BYTES, 1);
+    aw_box_side(&x, x_axis, cut->x_width, conv->axis[2].stride);
+    aw_box_side(&x, 2, cut->x_height, conv->axis[1].stride);
+    aw_box_side(&x, 4, cut->samples, 1);
+    aw_box_side(&dy, channel_axis, AW_WGRAD_ROWS, 1);
+    aw_box_side(&dy, x_axis, cut->width, 1);
+    aw_box_side(&dy, 2, cut->height, 1);
+    aw_box_side(&dy, 4, cut->samples, 1);
+    aw_step_bind_map(step, &args->x_map, conv->x.place, &x);
+    aw_step_bind_map(step, &args->dy_map, conv->y.place, &dy);
+}
+
+static aw_status build(const aw_problem *problem, const aw_device_info *device,
+                       const aw_config *config, aw_program *program) {
+    const aw_conv_spec *given = aw_conv_of(problem);
+    const int32_t *value = config->value;
+    source from;
+    division cut;
+    if (!source_of(given, value[PIXELS_INNER], value[FOLDED], &from) ||
+        !divide_work(&from.conv, value, device, &cut))
+        return AW_REFUSE("the configuration does not fit this problem");
+    if (from.copies_x)
+        AW_TRY(aw_relayout_add(program, &from.x_copy, &from.conv.x.place));
+    if (from.copies_dy)
+        AW_TRY(aw_relayout_add(program, &from.dy_copy, &from.conv.y.place));
+
+    aw_partials partials = aw_partials_reserve(program, given, value[SPLITS]);
+    aw_wgrad_args args = arguments_of(given, &from.conv, value, &cut, device);
+    args.partials_pitch = partials.pitch;
+    aw_step step = {
+        .kernel = kernel_of(value, given->dtype),
+        .shape = {.grid = {(uint32_t)(cut.blocks * value[SPLITS]), 1, 1},
+                  .threads = AW_WGRAD_THREADS(value[WARPGROUPS]),
+                  .shared_bytes = (uint32_t)args.ring.barrier_offset + AW_RING_BARRIER_BYTES,
+                  .early_start = true},
+        .arguments = &args,
+        .argument_bytes = sizeof args,
+    };
+    bind_operands(&step, &args, &from, value, &cut);
+    aw_step_bind(&step, &args.partials, partials.view.place);
+    AW_TRY(aw_program_add(program, &step));
+    return aw_partials_add_sum(program, given, device, &partials);
+}
+
+const aw_solver aw_conv_hopper_wgrad_solver = {
+    .name = "hopper-wgrad",
+    .revision = 1,
+    .gpu = true,
+    .parameters = {"columns", "warpgroups", "slot", "pixels_inner", "row_blocks", "overlapping",
+                   "folded", "splits"},
+    .offer = offer,
+    .build = build,
+    .kernels = kernels,
+};

@@ -1,0 +1,187 @@
+/* Weight gradients on Hopper: dw[k, tap, c] = the sum over pixels of dy[pixel, k] * x[pixel + tap,
+ * c].
+ *
+ * A block sums one split of the pixels into f32 partial sums. Each of its warpgroups holds 64
+ * output channels by PANELS panels, a panel being one tap's chunk of input channels. Where the
+ * stride is 1, the panels of neighbouring taps overlap: they are one staged patch of x, read a
+ * pixel further on.
+ */
+#define WGMMA_COLUMNS COLUMNS
+#if PIXELS_INNER
+#define WGMMA_A_TRANSPOSED 0
+#else
+#define WGMMA_A_TRANSPOSED 1
+#endif
+#define WGMMA_B_TRANSPOSED WGMMA_A_TRANSPOSED
+
+#include "ops/conv/hopper/pipeline.cuh"
+#include "ops/conv/hopper/wgrad_args.h"
+#include "tile/divide.cuh"
+
+#define PANEL_CHANNELS (SLOT_BYTES / ELEMENT_BYTES)
+#define PANELS (COLUMNS / PANEL_CHANNELS)
+#define DY_STEP_BYTES (PIXELS_INNER ? 32 : 16 * 128)
+
+typedef struct work {
+    int job, row, group, split;
+    int first_tile, tiles;
+} work;
+
+DEVICE work work_of_block(const aw_wgrad_args *args) {
+    u32 number = block_x();
+    work w;
+    w.job = (int)take_digit(&number, args->jobs);
+    w.row = (int)(take_digit(&number, args->row_tiles) * args->row_blocks.value) * AW_WGRAD_ROWS;
+    w.group = (int)take_digit(&number, args->groups);
+    w.split = (int)number;
+    w.first_tile = w.split * args->tiles_per_split + MIN(w.split, args->longer_splits);
+    w.tiles = args->tiles_per_split + (w.split < args->longer_splits);
+    return w;
+}
+
+/* Its tap may lie beyond the filter. */
+typedef struct panel {
+    int channel, tap[3];
+} panel;
+
+DEVICE panel panel_of(const aw_wgrad_args *args, int job, int set, int index) {
+    u32 number = args->overlapping ? job : (job * args->sets + set) * PANELS + index;
+    panel p;
+    p.channel = (int)take_digit(&number, args->channel_blocks) * PANEL_CHANNELS;
+    p.tap[2] = (int)take_digit(&number, args->across);
+    p.tap[1] = (int)take_digit(&number, args->down);
+    p.tap[0] = (int)number;
+    if (args->overlapping) {
+        p.tap[2] = p.tap[2] * PANELS + index;
+        p.tap[1] = p.tap[1] * args->sets + set;
+    }
+    return p;
+}
+
+/* By one wave. Each lane looks after one box of every stage. */
+DEVICE void fetch(const aw_wgrad_args *args, const work *w) {
+    int dy_boxes = (int)args->row_blocks.value, box = lane_id() - dy_boxes;
+    bool of_x = box >= 0;
+    panel p = panel_of(args, w->job, MAX(box, 0) / PANELS, MAX(box, 0) % PANELS);
+    int channel = of_x ? w->group * args->in_channels + p.channel
+                       : w->group * args->out_channels + w->row + lane_id() * AW_WGRAD_ROWS;
+    int offset = MIN(lane_id(), dy_boxes) * args->dy_box_bytes + MAX(box, 0) * args->x_box_bytes;
+    cursor at = {0, 0};
+    ROLLED for (int tile = w->first_tile; tile < w->first_tile + w->tiles; tile++) {
+        u32 number = tile;
+        int position[3];
+        position[2] = (int)take_digit(&number, args->strips) * args->width;
+        position[1] = (int)take_digit(&number, args->bands) * args->height;
+        position[0] = (int)take_digit(&number, args->depths);
+        UNROLL for (int i = 0; i < 3 && of_x; i++) {
+            position[i] =
+                position[i] * args->stride[i] + p.tap[i] * args->dilation[i] - args->pad[i];
+        }
+        u32 full = open_stage(&args->ring, at,
+                              dy_boxes * args->dy_box_bytes + args->x_boxes * args->x_box_bytes);
+        if (box < args->x_boxes)
+            load_box_5d(stage_address(&args->ring, at) + offset,
+                        of_x ? &args->x_map : &args->dy_map, full,
+                        PIXELS_INNER ? position[2] : channel, PIXELS_INNER ? channel : position[2],
+                        position[1], position[0], (int)number * args->samples);
+        advance(&args->ring, &at);
+    }
+}
+
+/* Two products stay in flight, so a stage is released two steps into the next. */
+DEVICE void multiply(const aw_wgrad_args *args, int tiles, int row_block, int set,
+                     float sums[COLUMNS / 2]) {
+    int dy_offset = row_block * args->dy_box_bytes;
+    int x_offset = (int)args->row_blocks.value * args->dy_box_bytes + set * args->set_bytes;
+    cursor at = {0, 0};
+    u32 previous = 0;
+    pin_sums(sums);
+    ROLLED do {
+        u32 stage = stage_address(&args->ring, at);
+        int step = 0;
+        wait_until_full(&args->ring, at);
+        ROLLED do {
+            u64 dy = descriptor_at(args->dy_form, stage + dy_offset + step * DY_STEP_BYTES, 0);
+            u64 x = descriptor_at(args->x_form, stage + x_offset + args->x_step_offsets[step], 0);
+            wgmma_begin();
+            wgmma(sums, dy, x);
+            wgmma_commit();
+            wgmma_wait(2);
+            release(step == 1 ? previous : 0);
+        }
+        while (++step < args->steps)
+            ;
+        previous = empty_barrier(&args->ring, at);
+        advance(&args->ring, &at);
+    }
+    while (--tiles)
+        ;
+    wgmma_wait(0);
+    pin_sums(sums);
+}
+
+/* The offset of a panel's channel within a row of dw, or -1 where it is no part of dw. Only narrow
+ * panels can be folded. */
+DEVICE int column_offset(const aw_wgrad_args *args, const panel *p, int channel) {
+    u32 cell = channel;
+    int y = p->tap[1], x = p->tap[2];
+    if (channel >= args->in_channels)
+        return -1;
+    if (SLOT_BYTES == 32) {
+        channel = (int)take_digit(&cell, args->unfolded_channels);
+        x = x * (int)args->fold_width.value + (int)take_digit(&cell, args->fold_width);
+        y = y * args->fold_height + (int)cell;
+    }
+    if (p->tap[0] >= args->filter[0] || y >= args->filter[1] || x >= args->filter[2])
+        return -1;
+    int tap = (p->tap[0] * args->filter[1] + y) * args->filter[2] + x;
+    return tap * (int)args->unfolded_channels.value + channel;
+}
+
+DEVICE void store(const aw_wgrad_args *args, const work *w, int row_block, int set,
+                  const float sums[COLUMNS / 2]) {
+    int row = w->row + row_block * AW_WGRAD_ROWS + wave_id() % 4 * 16 + lane_id() / 4;
+    i64 pitch =
+        (i64)args->filter[0] * args->filter[1] * args->filter[2] * args->unfolded_channels.value;
+    float *rows = args->partials + w->split * args->partials_pitch +
+                  (w->group * args->out_channels + row) * pitch;
+    UNROLL for (int index = 0; index < PANELS; index++) {
+        panel p = panel_of(args, w->job, set, index);
+        UNROLL for (int i = 0; i < PANEL_CHANNELS / 2; i += 2) {
+            const float *pair = &sums[index * PANEL_CHANNELS / 2 + i];
+            int channel = p.channel + i / 4 * 8 + lane_id() % 4 * 2, down = i / 2 % 2 * 8;
+            int first = column_offset(args, &p, channel);
+            int second = column_offset(args, &p, channel + 1);
+            float *to = rows + down * pitch;
+            if (row + down >= args->out_channels)
+                continue;
+            if (SLOT_BYTES != 32 && first >= 0) /* wide panels have an even count of channels */
+                store_sum_pair(to + first, pair);
+            if (SLOT_BYTES == 32 && first >= 0)
+                to[first] = pair[0];
+            if (SLOT_BYTES == 32 && second >= 0)
+                to[second] = pair[1];
+        }
+    }
+}
+
+KERNEL(AW_WGRAD_THREADS(WARPGROUPS), 1) hopper_wgrad(const IN_PLACE aw_wgrad_args args) {
+    u32 warpgroup = uniform(wave_id() / 4);
+    work w = work_of_block(&args);
+    if (thread_id() == WARPGROUPS * AW_WARPGROUP) {
+        prefetch_tensor_map(&args.x_map);
+        prefetch_tensor_map(&args.dy_map);
+    }
+    ring_init(&args.ring, 1, 4 * WARPGROUPS);
+    barrier();
+    let_next_kernel_start();
+    wait_for_previous_kernel();
+    if (warpgroup == WARPGROUPS) {
+        fetch(&args, &w);
+        return;
+    }
+    int row_block = (int)take_digit(&warpgroup, args.row_blocks), set = (int)warpgroup;
+    float sums[COLUMNS / 2] = {0};
+    multiply(&args, w.tiles, row_block, set, sums);
+    store(&args, &w, row_block, set, sums);
+}

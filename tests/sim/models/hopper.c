@@ -1,0 +1,190 @@
+#include "models/hopper.h"
+
+#include "base/dtype.h"
+#include "models/tensor_map.h"
+
+enum { WAVE = 32, MOST_PRODUCTS = 64, MOST_COLUMNS = 256, DEPTH_BYTES = 32 };
+
+typedef struct mbarrier {
+    unsigned arrivals : 12, missing : 12, phase : 1;
+    int missing_bytes;
+} mbarrier;
+
+static mbarrier *barrier_at(unsigned address) {
+    mbarrier *barrier = sim_shared_pointer(address, sizeof *barrier);
+    sim_check_shared(barrier, sizeof *barrier, "an mbarrier");
+    return barrier;
+}
+
+void sim_mbarrier_init(unsigned barrier, unsigned arrivals) {
+    *barrier_at(barrier) = (mbarrier){.arrivals = arrivals, .missing = arrivals};
+}
+
+static void update(unsigned address, int arrivals, int bytes) {
+    mbarrier *barrier = barrier_at(address);
+    if (barrier->missing < arrivals)
+        sim_fault("an mbarrier gets more than its %d arrivals", barrier->arrivals);
+    barrier->missing -= arrivals;
+    barrier->missing_bytes += bytes;
+    if (!barrier->missing && !barrier->missing_bytes) {
+        barrier->missing = barrier->arrivals;
+        barrier->phase ^= 1;
+    }
+}
+
+void sim_mbarrier_arrive(unsigned barrier, unsigned expected_bytes) {
+    update(barrier, 1, (int)expected_bytes);
+}
+
+static bool in_phase_0(const void *barrier) {
+    return !((const mbarrier *)barrier)->phase;
+}
+
+static bool in_phase_1(const void *barrier) {
+    return ((const mbarrier *)barrier)->phase;
+}
+
+void sim_mbarrier_wait(unsigned barrier, unsigned parity) {
+    sim_wait_until(parity ? in_phase_0 : in_phase_1, barrier_at(barrier), "an mbarrier");
+}
+
+/* Bits 4 and up of an address are exchanged with bits 7 and up, as far as the row reaches. */
+static void *swizzled(unsigned address, unsigned row_bytes, sim_size bytes) {
+    return sim_shared_pointer(address ^ (row_bytes ? address >> 3 & (row_bytes - 16) : 0), bytes);
+}
+
+void sim_load_box(unsigned to, const void *opaque, unsigned barrier, int rank, const int *corner) {
+    const sim_tensor_map *map = opaque;
+    if (map->magic != SIM_TENSOR_MAP_MAGIC || map->rank != rank)
+        sim_fault("a bulk copy of rank %d has no tensor map of that rank", rank);
+    if (to % 128 || corner[0] * map->element_bytes % 16)
+        sim_fault("a bulk copy goes to %#x from element %d, which is misaligned", to, corner[0]);
+    int sides[5], steps[5], count = 1;
+    for (int i = 0; i < rank; i++) {
+        steps[i] = map->steps[i] ? map->steps[i] : 1;
+        sides[i] = (map->box[i] + steps[i] - 1) / steps[i];
+        count *= sides[i];
+    }
+    for (int row = 0; row < count / sides[0]; row++) {
+        const unsigned char *from = map->address;
+        bool inside = true;
+        for (int i = 1, rest = row; i < rank; rest /= sides[i++]) {
+            long long at = corner[i] + rest % sides[i] * steps[i];
+            inside = inside && at >= 0 && at < (long long)map->shape[i];
+            from += inside ? at * map->strides[i] : 0;
+        }
+        for (int at = corner[0]; at < corner[0] + sides[0]; at++, to += map->element_bytes) {
+            void *element = swizzled(to, map->swizzle_bytes, map->element_bytes);
+            memset(element, 0, map->element_bytes);
+            if (inside && at >= 0 && at < (long long)map->shape[0])
+                memcpy(element, from + (size_t)at * map->element_bytes, map->element_bytes);
+        }
+    }
+    update(barrier, 0, -count * map->element_bytes);
+}
+
+typedef struct matrix_store {
+    uint16_t *row;
+    const unsigned *word;
+    bool transposed;
+} matrix_store;
+
+static void collect_matrices(const sim_wave_op *op, void *const *records) {
+    (void)op;
+    for (int lane = 0; lane < WAVE; lane++)
+        for (int half = 0; half < 8; half++) {
+            const matrix_store *own = records[lane];
+            int i = lane / 4, j = lane % 4 * 2 + half % 2;
+            const matrix_store *to = records[half / 2 * 8 + (own->transposed ? j : i)];
+            to->row[own->transposed ? i : j] = (uint16_t)(own->word[half / 2] >> half % 2 * 16);
+        }
+}
+
+void sim_stmatrix_x4(void *row, const unsigned word[4], bool transposed) {
+    static const sim_wave_op stmatrix = {"stmatrix", collect_matrices};
+    sim_check_shared(row, 16, "an stmatrix row");
+    sim_wave_execute(&stmatrix, &(matrix_store){row, word, transposed});
+}
+
+/* A lane's products in flight, oldest first. */
+typedef struct queue {
+    sim_wgmma products[MOST_PRODUCTS];
+    int group[MOST_PRODUCTS];
+    int count, groups, due, first_row;
+} queue;
+
+static queue *own_queue(void) {
+    static const char key;
+    return sim_lane_state(&key, sizeof(queue));
+}
+
+void sim_wgmma_start(const sim_wgmma *product) {
+    queue *own = own_queue();
+    if (own->count == MOST_PRODUCTS)
+        sim_fault("over %d wgmma instructions are in flight", MOST_PRODUCTS);
+    own->group[own->count] = own->groups;
+    own->products[own->count++] = *product;
+}
+
+void sim_wgmma_commit(void) {
+    own_queue()->groups++;
+}
+
+/* Element `depth` of row or column `line` of an operand. */
+static float operand(unsigned long long descriptor, bool transposed, int dtype, unsigned line,
+                     unsigned depth) {
+    unsigned start = (descriptor & 0x3fff) << 4, leading = (descriptor >> 16 & 0x3fff) << 4;
+    unsigned stride = (descriptor >> 32 & 0x3fff) << 4, row_bytes = 256 >> (descriptor >> 62);
+    unsigned bytes = dtype == AW_F32 ? 4 : 2;
+    if (row_bytes == 256)
+        sim_fault("wgmma without a swizzle is not modelled");
+    unsigned row = transposed ? depth : line, along = (transposed ? line : depth) * bytes;
+    const void *element = swizzled(start + row / 8 * stride + row % 8 * row_bytes +
+                                       along / row_bytes * leading + along % row_bytes,
+                                   row_bytes, bytes);
+    if (dtype == AW_F32)
+        return aw_float_from_bits(*(const uint32_t *)element & ~0x1fffU);
+    return (dtype == AW_F16 ? aw_f16_to_float : aw_bf16_to_float)(*(const uint16_t *)element);
+}
+
+static void multiply(void *const *records, int index) {
+    const queue *first = records[0];
+    const sim_wgmma *p = &first->products[index];
+    int depth = DEPTH_BYTES / (p->dtype == AW_F32 ? 4 : 2);
+    float sums[16][MOST_COLUMNS] = {0}, b[MOST_COLUMNS];
+    for (int k = 0; k < depth; k++) {
+        for (int j = 0; j < p->columns; j++)
+            b[j] = operand(p->b, p->b_transposed, p->dtype, j, k);
+        for (int i = 0; i < 16; i++) {
+            float a = operand(p->a, p->a_transposed, p->dtype, first->first_row + i, k);
+            for (int j = 0; j < p->columns; j++)
+                sums[i][j] += a * b[j];
+        }
+    }
+    for (int lane = 0; lane < WAVE; lane++) {
+        const sim_wgmma *own = &((const queue *)records[lane])->products[index];
+        if (own->a != p->a || own->b != p->b)
+            sim_fault("the lanes of a wave give wgmma different descriptors");
+        for (int i = 0; i < p->columns / 2; i++)
+            own->sums[i] += sums[lane / 4 + i / 2 % 2 * 8][i / 4 * 8 + lane % 4 * 2 + i % 2];
+    }
+}
+
+static void finish_products(const sim_wave_op *op, void *const *records) {
+    (void)op;
+    for (int i = 0; i < ((const queue *)records[0])->due; i++)
+        multiply(records, i);
+}
+
+void sim_wgmma_wait(int pending_groups) {
+    static const sim_wave_op wait = {"wgmma.wait_group", finish_products};
+    queue *own = own_queue();
+    own->first_row = (int)sim_now.thread.x / WAVE % 4 * 16;
+    for (own->due = 0;
+         own->due < own->count && own->group[own->due] < own->groups - pending_groups;)
+        own->due++;
+    sim_wave_execute(&wait, own);
+    own->count -= own->due;
+    memmove(own->products, own->products + own->due, (size_t)own->count * sizeof *own->products);
+    memmove(own->group, own->group + own->due, (size_t)own->count * sizeof *own->group);
+}

@@ -1,0 +1,42 @@
+/* Takes the place of tile/hopper.cuh, whose assembly the host cannot build. */
+#ifndef AW_TILE_HOPPER_CUH
+#define AW_TILE_HOPPER_CUH
+
+#include "models/hopper.h"
+
+#define IN_PLACE
+#define mbarrier_init sim_mbarrier_init
+#define mbarrier_arrive(barrier) sim_mbarrier_arrive(barrier, 0)
+#define mbarrier_arrive_expecting sim_mbarrier_arrive
+#define mbarrier_wait sim_mbarrier_wait
+#define store_matrices(row, word) sim_stmatrix_x4(row, word, false)
+#define store_matrices_transposed(row, word) sim_stmatrix_x4(row, word, true)
+#define wgmma_commit sim_wgmma_commit
+#define wgmma_wait sim_wgmma_wait
+
+/* These order or place things that the simulator does not model. */
+#define fence_for_async_units()
+#define prefetch_tensor_map(map) (void)(map)
+#define give_up_registers(left)
+#define take_registers(total)
+#define wgmma_begin()
+#define pin_sums(sums) (void)(sums)
+
+DEVICE void load_box_3d(u32 to, const void *map, u32 barrier, int c0, int c1, int c2) {
+    const int corner[] = {c0, c1, c2};
+    sim_load_box(to, map, barrier, 3, corner);
+}
+
+DEVICE void load_box_5d(u32 to, const void *map, u32 barrier, int c0, int c1, int c2, int c3,
+                        int c4) {
+    const int corner[] = {c0, c1, c2, c3, c4};
+    sim_load_box(to, map, barrier, 5, corner);
+}
+
+DEVICE void wgmma(float *sums, u64 a, u64 b) {
+    sim_wgmma product = {
+        sums, a, b, ELEMENT, WGMMA_COLUMNS, WGMMA_A_TRANSPOSED, WGMMA_B_TRANSPOSED};
+    sim_wgmma_start(&product);
+}
+
+#endif

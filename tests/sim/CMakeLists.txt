@@ -29,3 +29,7 @@ foreach(part CUDA NVRTC HIP HIPRTC COMGR)
 endforeach()
 set(STAND_IN_ENVIRONMENT ${environment} PARENT_SCOPE)
 set(STAND_IN_TARGETS standin PARENT_SCOPE)
+
+foreach(vendor cuda hip)
+  anywave_test(abi_${vendor} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-abi ${vendor} ${SIM_COMPILER})
+endforeach()

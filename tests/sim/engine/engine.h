@@ -33,7 +33,7 @@ typedef struct sim_place {
 
 extern sim_place sim_now;
 
-/* Prints the message with the lane's place, and fails the launch. */
+/* Prints the message with the lane's place and source lines, and fails the launch. */
 void sim_fault(const char *format, ...) __attribute__((noreturn, format(printf, 1, 2)));
 
 /* An instruction that a whole wave executes together. */

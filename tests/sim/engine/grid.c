@@ -5,6 +5,7 @@
 
 #include "engine/fiber.h"
 #include "engine/memory.h"
+#include "engine/trace.h"
 
 #include <stdarg.h>
 #include <stdint.h>
@@ -71,6 +72,7 @@ void sim_fault(const char *format, ...) {
     vfprintf(stderr, format, arguments);
     va_end(arguments);
     fputc('\n', stderr);
+    sim_print_source_lines(grid->kernel);
     for (;;)
         sim_fiber_switch(&running->fiber, &scheduler);
 }

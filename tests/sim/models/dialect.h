@@ -66,21 +66,24 @@ inline float flush_subnormal(float x) {
     return __builtin_fabsf(x) < __FLT_MIN__ ? __builtin_copysignf(0, x) : x;
 }
 
-/* The start of what -fsanitize=alignment and array-bounds pass to their handlers. */
-struct location {
-    const char *file;
-    unsigned line;
-};
-
 } // namespace sim
 
-extern "C" void __ubsan_handle_type_mismatch_v1_abort(const sim::location *at,
-                                                      const void *address) {
-    sim_fault("%s:%u: a misaligned access at %p", at->file, at->line, address);
+/* What the checks that standin/build-kernel adds call. */
+extern "C" {
+
+void __ubsan_handle_type_mismatch_v1_abort(const void *, const void *address) {
+    sim_fault("a misaligned access at %p", address);
 }
 
-extern "C" void __ubsan_handle_out_of_bounds_abort(const sim::location *at, int index) {
-    sim_fault("%s:%u: index %d is outside its array", at->file, at->line, index);
+void __ubsan_handle_out_of_bounds_abort(const void *, int index) {
+    sim_fault("index %d is outside its array", index);
+}
+
+__attribute__((always_inline)) void sim_check_copy(const void *to, size_t to_alignment,
+                                                   const void *from, size_t from_alignment) {
+    if ((size_t)to % to_alignment | (size_t)from % from_alignment)
+        sim_fault("a misaligned access in a copy from %p to %p", from, to);
+}
 }
 
 #endif

@@ -12,13 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Alignment and array bounds are always checked, and dialect.h reports them. That leaves little for
- * AddressSanitizer to find on a lane's stack, where it would cost most. */
-static const char common_flags[] =
-    "-x c++ -std=c++17 -march=native -fPIC -shared -nostdlib -nostdinc -w -gline-tables-only "
-    "-fvisibility=hidden -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-strict-aliasing "
-    "-fwrapv -fno-math-errno -ffp-contract=fast -fno-sanitize-link-runtime "
-    "-fsanitize=alignment,array-bounds -fno-sanitize-recover=all";
+/* Array bounds are checked anyway, which leaves little to find on a lane's stack. */
 static const char sanitizer_flags[] = "-fsanitize=address -mllvm -asan-stack=0";
 
 static uint64_t hash_text(uint64_t hash, const char *text) {
@@ -40,7 +34,8 @@ static char *read_all(FILE *file) {
 static uint64_t hash_headers(void) {
     static uint64_t hash;
     glob_t found;
-    if (hash || glob(SIM_SOURCE_DIR "/{models/*.cuh,models/*.h,engine/engine.h,standin/*.ld}",
+    if (hash || glob(SIM_SOURCE_DIR "/{models/*.cuh,models/*.h,engine/engine.h,standin/*.ld,"
+                                    "standin/build-kernel}",
                      GLOB_BRACE, NULL, &found) != 0)
         return hash;
     for (size_t i = 0; i < found.gl_pathc; i++) {
@@ -91,11 +86,8 @@ static bool run_compiler(const char *unit, const char *flags, const char *librar
     snprintf(output, sizeof output, "%s.%d", library, getpid());
     FILE *file = fopen(source, "w");
     if (!file || fputs(unit, file) < 0 || fclose(file) != 0 ||
-        asprintf(&command,
-                 "LD_PRELOAD= '%s' %s -I'%s' -I'%s/../../src' '%s' -x none '%s' -T "
-                 "'%s/standin/shared.ld' -o '%s' 2>&1",
-                 SIM_COMPILER, flags, SIM_SOURCE_DIR, SIM_SOURCE_DIR, source, SIM_LIBRARY,
-                 SIM_SOURCE_DIR, output) < 0) {
+        asprintf(&command, "LD_PRELOAD= '%s/standin/build-kernel' '%s' '%s' '%s' '%s' %s 2>&1",
+                 SIM_SOURCE_DIR, SIM_COMPILER, SIM_LIBRARY, source, output, flags) < 0) {
         *log = strdup("the simulator cannot write to its cache");
         return false;
     }
@@ -113,9 +105,9 @@ static bool run_compiler(const char *unit, const char *flags, const char *librar
 
 const sim_kernel *sim_build(const sim_code *code, const char *entry, char **log) {
     const char *cache = getenv("SIM_CACHE"), *level = getenv("SIM_OPTIMIZE");
-    char flags[1024], library[PATH_MAX], *unit = translation_unit(code, entry);
+    char flags[128], library[PATH_MAX], *unit = translation_unit(code, entry);
     cache = cache ? cache : SIM_CACHE_DIR;
-    snprintf(flags, sizeof flags, "%s -O%.1s %s", common_flags, level ? level : "1",
+    snprintf(flags, sizeof flags, "-O%.1s %s", level ? level : "1",
              sim_sanitized() ? sanitizer_flags : "");
     snprintf(library, sizeof library, "%s/%016llx.so", cache,
              (unsigned long long)hash_text(hash_text(hash_headers(), flags), unit));

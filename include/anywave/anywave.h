@@ -6,7 +6,10 @@
 #include <anywave/core.h>
 #include <anywave/device.h>
 #include <anywave/line.h>
+#include <anywave/graph.h>
+#include <anywave/kernel.h>
 #include <anywave/plan.h>
+#include <anywave/pool.h>
 #include <anywave/settings.h>
 #include <anywave/target.h>
 #include <anywave/trial.h>

@@ -59,7 +59,8 @@ AW_API aw_status aw_stream_create(aw_device *device, aw_stream **stream);
 /* Borrows the caller's CUstream, cudaStream_t or hipStream_t; NULL is the default stream. */
 AW_API aw_status aw_stream_wrap(aw_device *device, void *native, aw_stream **stream);
 
-/* Queued work still runs. A borrowed stream stays the caller's. */
+/* Queued work still runs, and a capture that the stream began is discarded. A borrowed stream stays
+ * the caller's. */
 AW_API aw_status aw_stream_destroy(aw_stream *stream);
 AW_API aw_status aw_stream_native(const aw_stream *stream, void **native);
 AW_API aw_status aw_stream_synchronize(aw_stream *stream);

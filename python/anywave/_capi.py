@@ -229,6 +229,102 @@ class aw_line(c.Structure):
 aw_line_fn = c.CFUNCTYPE(c.c_int, c.c_void_p, c.c_int64, c.c_char_p, c.c_char_p)
 
 
+class aw_graph_info(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("nodes", c.c_int32),
+        ("streams", c.c_int32),
+        ("native", c.c_bool),
+    )
+
+
+class aw_launch_desc(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("grid", c.c_uint32 * 3),
+        ("threads", c.c_uint32),
+        ("shared_bytes", c.c_uint32),
+        ("early_start", c.c_bool),
+    )
+
+
+class aw_cpu_block(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("index", c.c_uint32 * 3),
+        ("grid", c.c_uint32 * 3),
+        ("threads", c.c_uint32),
+        ("shared", c.c_void_p),
+    )
+
+
+aw_cpu_kernel = c.CFUNCTYPE(None, c.c_void_p, c.POINTER(aw_cpu_block))
+
+
+class aw_kernel_desc(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("name", c.c_char_p),
+        ("argument_bytes", c.c_size_t),
+        ("cpu", aw_cpu_kernel),
+        ("entry", c.c_char_p),
+        ("parameter_offsets", c.POINTER(c.c_size_t)),
+        ("parameter_count", c.c_int32),
+    )
+
+
+class aw_code_desc(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("target", c.c_char_p),
+        ("data", c.c_void_p),
+        ("bytes", c.c_size_t),
+    )
+
+
+class aw_module_desc(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("name", c.c_char_p),
+        ("kernels", c.POINTER(aw_kernel_desc)),
+        ("kernel_count", c.c_int32),
+        ("source", c.c_char_p),
+        ("code", c.POINTER(aw_code_desc)),
+        ("code_count", c.c_int32),
+    )
+
+
+class aw_registry_info(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("modules", c.c_int64),
+        ("kernels", c.c_int64),
+        ("loaded", c.c_int64),
+        ("loads", c.c_int64),
+    )
+
+
+class aw_pool_options(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("limit", c.c_size_t),
+        ("reserve", c.c_size_t),
+    )
+
+
+class aw_pool_info(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("live_bytes", c.c_size_t),
+        ("mapped_bytes", c.c_size_t),
+        ("peak_live_bytes", c.c_size_t),
+        ("peak_mapped_bytes", c.c_size_t),
+        ("reserved_bytes", c.c_size_t),
+        ("limit", c.c_size_t),
+        ("virtual_memory", c.c_bool),
+    )
+
+
 class aw_setting_info(c.Structure):
     _fields_ = (
         ("size", c.c_size_t),
@@ -319,6 +415,10 @@ class aw_db_info(c.Structure):
 # Each function's result and parameters.
 FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "aw_backend_name": (c.c_char_p, [c.c_int]),
+    "aw_capture_begin": (aw_status, [c.c_void_p]),
+    "aw_capture_end": (aw_status, [c.c_void_p, c.POINTER(c.c_void_p)]),
+    "aw_capture_position": (aw_status, [c.c_void_p, c.POINTER(c.c_int32)]),
+    "aw_capture_update": (aw_status, [c.c_void_p, c.c_void_p, c.c_int32]),
     "aw_conv": (aw_status, [c.c_void_p, c.c_int, c.POINTER(aw_conv_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.POINTER(c.c_void_p), c.c_int32]),
     "aw_conv_output": (aw_status, [c.POINTER(aw_conv_desc), c.POINTER(aw_tensor_desc), c.POINTER(aw_tensor_desc), c.POINTER(aw_tensor_desc)]),
     "aw_conv_problem": (aw_status, [c.c_int, c.POINTER(aw_conv_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.c_int32, c.POINTER(c.c_void_p)]),
@@ -333,6 +433,7 @@ FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "aw_device_count": (aw_status, [c.c_int, c.POINTER(c.c_int32)]),
     "aw_device_describe": (aw_status, [c.c_void_p, c.POINTER(aw_device_info)]),
     "aw_device_open": (aw_status, [c.c_char_p, c.POINTER(c.c_void_p)]),
+    "aw_device_pool": (aw_status, [c.c_void_p, c.POINTER(c.c_void_p)]),
     "aw_dtype_name": (c.c_char_p, [c.c_int]),
     "aw_dtype_size": (c.c_size_t, [c.c_int]),
     "aw_event_create": (aw_status, [c.c_void_p, c.POINTER(c.c_void_p)]),
@@ -343,13 +444,23 @@ FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "aw_event_synchronize": (aw_status, [c.c_void_p]),
     "aw_fill": (aw_status, [c.c_void_p, c.c_void_p, c.c_uint8, c.c_size_t]),
     "aw_free": (aw_status, [c.c_void_p, c.c_void_p]),
+    "aw_graph_describe": (aw_status, [c.c_void_p, c.POINTER(aw_graph_info)]),
+    "aw_graph_destroy": (aw_status, [c.c_void_p]),
+    "aw_graph_launch": (aw_status, [c.c_void_p, c.c_void_p]),
+    "aw_graph_rebind": (aw_status, [c.c_void_p, c.c_void_p, c.c_size_t, c.c_void_p]),
+    "aw_kernel_find": (aw_status, [c.c_char_p, c.POINTER(c.c_void_p)]),
+    "aw_kernel_launch": (aw_status, [c.c_void_p, c.c_void_p, c.POINTER(aw_launch_desc), c.c_void_p, c.c_size_t]),
+    "aw_kernel_prepare": (aw_status, [c.c_void_p, c.c_void_p]),
     "aw_last_error": (c.c_char_p, []),
+    "aw_launch": (aw_status, [c.c_char_p, c.c_void_p, c.POINTER(aw_launch_desc), c.c_void_p, c.c_size_t]),
     "aw_line_clear": (aw_status, [c.POINTER(aw_line)]),
     "aw_line_parse": (aw_status, [c.c_char_p, c.POINTER(aw_line)]),
     "aw_lines_read": (aw_status, [c.c_char_p, aw_line_fn, c.c_void_p]),
     "aw_log_callback": (aw_status, [aw_log_fn, c.c_void_p]),
     "aw_log_level_name": (c.c_char_p, [c.c_int]),
     "aw_malloc": (aw_status, [c.c_void_p, c.c_size_t, c.POINTER(c.c_void_p)]),
+    "aw_module_register": (aw_status, [c.POINTER(aw_module_desc), c.POINTER(c.c_void_p)]),
+    "aw_module_unregister": (aw_status, [c.c_void_p]),
     "aw_origin_name": (c.c_char_p, [c.c_int]),
     "aw_packed_create": (aw_status, [c.c_void_p, c.c_void_p, c.c_void_p, c.POINTER(c.c_void_p)]),
     "aw_packed_destroy": (aw_status, [c.c_void_p]),
@@ -358,10 +469,19 @@ FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "aw_plan_describe": (aw_status, [c.c_void_p, c.POINTER(aw_candidate)]),
     "aw_plan_destroy": (aw_status, [c.c_void_p]),
     "aw_plan_run": (aw_status, [c.c_void_p, c.c_void_p, c.POINTER(c.c_void_p), c.c_int32, c.c_void_p, c.c_size_t]),
+    "aw_pool_alloc": (aw_status, [c.c_void_p, c.c_void_p, c.c_size_t, c.POINTER(c.c_void_p)]),
+    "aw_pool_alloc_growable": (aw_status, [c.c_void_p, c.c_void_p, c.c_size_t, c.c_size_t, c.POINTER(c.c_void_p)]),
+    "aw_pool_create": (aw_status, [c.c_void_p, c.POINTER(aw_pool_options), c.POINTER(c.c_void_p)]),
+    "aw_pool_describe": (aw_status, [c.c_void_p, c.POINTER(aw_pool_info)]),
+    "aw_pool_destroy": (aw_status, [c.c_void_p]),
+    "aw_pool_free": (aw_status, [c.c_void_p, c.c_void_p, c.c_void_p]),
+    "aw_pool_grow": (aw_status, [c.c_void_p, c.c_void_p, c.c_void_p, c.c_size_t]),
+    "aw_pool_trim": (aw_status, [c.c_void_p, c.c_size_t]),
     "aw_problem_describe": (aw_status, [c.c_void_p, c.POINTER(aw_problem_info)]),
     "aw_problem_destroy": (aw_status, [c.c_void_p]),
     "aw_problem_explain": (aw_status, [c.c_void_p, c.c_void_p, aw_verdict_fn, c.c_void_p]),
     "aw_problem_find": (aw_status, [c.c_void_p, c.c_void_p, c.POINTER(aw_plan_options), aw_candidate_fn, c.c_void_p]),
+    "aw_registry_describe": (aw_status, [c.POINTER(aw_registry_info)]),
     "aw_setting_describe": (aw_status, [c.c_char_p, c.POINTER(aw_setting_info)]),
     "aw_setting_name": (c.c_char_p, [c.c_int32]),
     "aw_setting_save": (aw_status, [c.c_char_p, c.c_char_p]),

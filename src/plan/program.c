@@ -59,30 +59,41 @@ void aw_program_free(aw_program *program) {
 }
 
 aw_status aw_program_load(aw_program *program, aw_device *device) {
-    for (int i = 0; i < program->step_count; i++)
-        if (!program->steps[i].task)
-            AW_TRY(aw_kernel_load(device, &program->steps[i].kernel, &program->steps[i].function));
+    AW_TRY(aw_device_start(device));
+    for (aw_step *step = program->steps; step < program->steps + program->step_count; step++) {
+        if (step->prepare)
+            AW_TRY(step->prepare(device, (void *)step->arguments));
+        if (!step->task && !step->call)
+            AW_TRY(aw_kernel_load(device, &step->kernel, &step->function));
+    }
     return AW_OK;
 }
 
 static aw_status run_step(const aw_step *step, aw_stream *stream, const void *const *slots) {
-    alignas(64) char arguments[AW_ARGUMENT_BYTES];
+    alignas(AW_ARGUMENT_ALIGNMENT) char arguments[AW_ARGUMENT_BYTES];
+    aw_hole holes[AW_MAX_BINDINGS];
     memcpy(arguments, step->arguments, step->argument_bytes);
-    const aw_device *device = stream->device;
     for (int i = 0; i < step->binding_count; i++) {
         const aw_binding *binding = &step->bindings[i];
-        const char *base = slots[binding->place.slot];
-        const void *address = base ? base + binding->place.offset : NULL;
-        if (binding->map.rank)
-            AW_TRY(device->driver->tensor_map(device->context, &binding->map, address,
-                                              arguments + binding->field));
-        else
-            memcpy(arguments + binding->field, &address, sizeof address);
+        holes[i] = (aw_hole){binding->field, slots[binding->place.slot], binding->place.offset,
+                             .map = binding->map};
+        AW_TRY(aw_hole_fill(&holes[i], stream->device, arguments));
     }
-    if (step->task)
-        return aw_stream_run_tasks(stream, step->task, step->tasks, arguments,
-                                   step->argument_bytes);
-    return aw_stream_launch(stream, step->function, &step->shape, arguments, step->argument_bytes);
+    const aw_work work = {
+        .kind = step->task   ? AW_WORK_TASKS
+                : step->call ? AW_WORK_CALL
+                             : AW_WORK_LAUNCH,
+        .function = step->function,
+        .task = step->task,
+        .call = step->call,
+        .shape = step->shape,
+        .tasks = step->tasks,
+        .arguments = arguments,
+        .argument_bytes = step->argument_bytes,
+        .holes = holes,
+        .hole_count = step->binding_count,
+    };
+    return aw_stream_queue(stream, &work);
 }
 
 aw_status aw_program_run(const aw_program *program, aw_steps which, aw_stream *stream,

@@ -37,6 +37,9 @@ typedef struct aw_step {
     aw_launch_shape shape;
     aw_task_fn task; /* on the CPU */
     int64_t tasks;
+    aw_call_fn call; /* into a vendor's library */
+    /* Optional. Opens that library when the plan is made, and may change the step's arguments. */
+    aw_status (*prepare)(aw_device *device, void *arguments);
 
     /* The step reads only the weights and writes only AW_SLOT_PACKED, so it can be done once ahead.
      * The other steps of such a program must not read the weights. */

@@ -1,8 +1,10 @@
 #include "runtime/device.h"
 
 #include "base/memory.h"
+#include "base/os_library.h"
 #include "base/settings.h"
 #include "driver/cpu/threads.h"
+#include "runtime/compile.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -74,7 +76,8 @@ static aw_status open_best(aw_device **device) {
     const char *compiler = NULL;
     for (aw_backend backend = AW_CUDA; aw_backend_name(backend); backend++)
         if (open_numbered(backend, 0, device) == AW_OK &&
-            aw_device_compiler(*device, &compiler) == AW_OK)
+            (aw_kernels_prebuilt(&(*device)->info) ||
+             aw_device_compiler(*device, &compiler) == AW_OK))
             return AW_OK;
     return open_numbered(AW_CPU, 0, device);
 }
@@ -109,11 +112,23 @@ aw_status aw_device_start(aw_device *device) {
         return AW_OK;
     void *context = NULL;
     AW_TRY(device->driver->start(device->info.ordinal, &context));
+    int fork_depth = aw_os_fork_depth();
     aw_lock(&lock);
-    if (!device->started)
+    if (!device->started) {
         device->context = context;
+        device->fork_depth = fork_depth;
+    }
     device->started = true;
     aw_unlock(&lock);
+    return AW_OK;
+}
+
+aw_status aw_device_check_process(const aw_device *device) {
+    if (device->info.backend != AW_CPU && device->fork_depth != aw_os_fork_depth())
+        return AW_FAIL(AW_NO_DEVICE,
+                       "%s was started before this process forked, and a child cannot use it; fork "
+                       "first, or spawn the child",
+                       device->info.id);
     return AW_OK;
 }
 

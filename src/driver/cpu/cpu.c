@@ -6,6 +6,7 @@
 #include "base/settings.h"
 #include "base/text.h"
 #include "driver/cpu/threads.h"
+#include "driver/memory.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -146,6 +147,7 @@ static aw_status run_tasks(void *context, aw_task_fn task, const void *arguments
 }
 
 const aw_driver aw_cpu_driver = {
+    .memory = &aw_cpu_memory,
     .count = count,
     .describe = describe,
     .start = start,

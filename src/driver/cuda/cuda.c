@@ -2,6 +2,8 @@
  * one that the CUDA runtime and PyTorch use, so memory and streams pass freely between us. */
 #include "base/os.h"
 #include "driver/cuda/api.h"
+#include "driver/graph.h"
+#include "driver/memory.h"
 
 #include <stdio.h>
 
@@ -208,6 +210,8 @@ static aw_status tensor_map(void *context, const aw_tensor_map_desc *desc, const
 
 const aw_driver aw_cuda_driver = {
     .compiler = &aw_nvrtc,
+    .memory = &aw_cuda_memory,
+    .graphs = &aw_cuda_graphs,
     .count = count,
     .describe = describe,
     .start = start,

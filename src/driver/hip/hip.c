@@ -1,7 +1,9 @@
 /* AMD GPUs, through the HIP runtime of ROCm 6 or 7. */
 #include "base/memory.h"
 #include "base/os.h"
+#include "driver/graph.h"
 #include "driver/hip/api.h"
+#include "driver/memory.h"
 
 #include <stdio.h>
 
@@ -193,6 +195,8 @@ static aw_status launch(void *context, void *stream, void *function, const aw_la
 
 const aw_driver aw_hip_driver = {
     .compiler = &aw_hiprtc,
+    .memory = &aw_hip_memory,
+    .graphs = &aw_hip_graphs,
     .count = count,
     .describe = describe,
     .start = start,

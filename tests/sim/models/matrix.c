@@ -92,7 +92,7 @@ INLINE float operand(operand_type type, const void *fragment, int e) {
     case TF32:
         return aw_float_from_bits(((const uint32_t *)fragment)[e] & ~0x1fffU);
     case F16:
-        return (float)((const _Float16 *)fragment)[e];
+        return aw_f16_to_float(((const uint16_t *)fragment)[e]);
     case BF16:
         return aw_bf16_to_float(((const uint16_t *)fragment)[e]);
     default:

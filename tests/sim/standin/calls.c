@@ -32,10 +32,14 @@ void sim_fail(const char *function, int skip, int error) {
 
 __attribute__((constructor)) static void plan_from_environment(void) {
     const char *text = getenv("SIM_FAIL");
-    char function[64];
-    int skip = 0, error = SIM_UNKNOWN_ERROR;
-    if (text && sscanf(text, "%63[^:]:%d:%d", function, &skip, &error) >= 1)
-        sim_fail(function, skip, error);
+    char function[64], *rest = NULL;
+    if (!text)
+        return;
+    int length = (int)strcspn(text, ":");
+    snprintf(function, sizeof function, "%.*s", length, text);
+    long skip = strtol(text + length + (text[length] == ':'), &rest, 10);
+    sim_fail(function, (int)skip,
+             *rest == ':' ? (int)strtol(rest + 1, NULL, 10) : SIM_UNKNOWN_ERROR);
 }
 
 const char *sim_failed(void) {

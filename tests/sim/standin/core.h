@@ -120,7 +120,7 @@ int sim_check_no_capture(const char *what);
 
 /* modules.c */
 
-int sim_module_load(sim_device *device, const void *code, void **module);
+int sim_module_load(sim_device *device, const void *image, void **module);
 int sim_module_unload(void *module);
 int sim_module_function(sim_device *device, void *module, const char *name, void **function);
 

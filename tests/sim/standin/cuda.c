@@ -31,10 +31,11 @@ static int numbered(int ordinal, sim_device **device) {
 
 int sim_cuda_current(sim_device **device) {
     SIM_TRY(usable());
-    if (!depth)
-        return sim_refuse(SIM_INVALID_CONTEXT, "no context is current");
-    *device = stack[depth - 1];
-    return 0;
+    *device = depth ? stack[depth - 1] : NULL;
+    if (*device)
+        return 0;
+    sim_refuse(0, "no context is current");
+    return SIM_INVALID_CONTEXT;
 }
 
 int cuInit(unsigned flags) {

@@ -9,10 +9,10 @@
 
 enum { MOST_PARAMETERS = 64, PARAMETER_BYTES = 4096, UNASKED_SHARED_BYTES = 48 << 10 };
 
-typedef struct module {
+typedef struct module_object {
     sim_object object;
     sim_code *code;
-} module;
+} module_object;
 
 typedef struct launch {
     sim_function *function;
@@ -36,7 +36,7 @@ static bool runs_on(const char *target, const sim_device *device) {
     return capability <= device->capability && (ptx || capability / 10 == device->capability / 10);
 }
 
-int sim_module_load(sim_device *device, const void *image, void **handle) {
+int sim_module_load(sim_device *device, const void *image, void **module) {
     const sim_code *code = image;
     SIM_TRY(sim_check_no_capture("loading a module"));
     if (!code || strncmp(image, SIM_CODE_MAGIC, sizeof code->magic) != 0)
@@ -45,34 +45,34 @@ int sim_module_load(sim_device *device, const void *image, void **handle) {
         return sim_refuse(SIM_NO_BINARY_FOR_GPU, "code for %s was loaded on %s", code->target,
                           device->target);
     size_t bytes = sizeof *code + strlen(code->source) + 1;
-    module *m = sim_object_new("module", device, sizeof *m);
+    module_object *m = sim_object_new("module", device, sizeof *m);
     m->code = memcpy(sim_zeroed(bytes), code, bytes);
-    *handle = m;
+    *module = m;
     return 0;
 }
 
-int sim_module_unload(void *handle) {
-    SIM_TRY(sim_object_check(handle, "module", NULL));
+int sim_module_unload(void *module) {
+    SIM_TRY(sim_object_check(module, "module", NULL));
     for (sim_function *f = sim_object_next("function", NULL), *next = NULL; f; f = next) {
         next = sim_object_next("function", f);
-        if (f->module == handle)
+        if (f->module == module)
             sim_object_delete(f);
     }
-    free(((module *)handle)->code);
-    sim_object_delete(handle);
+    free(((module_object *)module)->code);
+    sim_object_delete(module);
     return 0;
 }
 
-int sim_module_function(sim_device *device, void *handle, const char *name, void **function) {
-    SIM_TRY(sim_object_check(handle, "module", device));
+int sim_module_function(sim_device *device, void *module, const char *name, void **function) {
+    SIM_TRY(sim_object_check(module, "module", device));
     SIM_TRY(sim_check_no_capture("loading a function"));
     char *log = NULL;
-    const sim_kernel *kernel = sim_build(((module *)handle)->code, name, &log);
+    const sim_kernel *kernel = sim_build(((module_object *)module)->code, name, &log);
     free(log);
     if (!kernel)
         return SIM_NOT_FOUND;
     sim_function *f = sim_object_new("function", device, sizeof *f);
-    f->module = handle;
+    f->module = module;
     f->kernel = kernel;
     snprintf(f->name, sizeof f->name, "%s", name);
     /* The sanitizer's padding hides the true size, so only a plain run holds a kernel to it. */

@@ -28,10 +28,10 @@ typedef struct queue {
     int capture, failure;
 } queue;
 
-typedef struct stream {
+typedef struct stream_object {
     sim_object object;
     queue *queue;
-} stream;
+} stream_object;
 
 /* The point in a queue after so many pieces of work. */
 typedef struct mark {
@@ -39,11 +39,11 @@ typedef struct mark {
     long after;
 } mark;
 
-typedef struct event {
+typedef struct event_object {
     sim_object object;
     mark recorded;
     double milliseconds;
-} event;
+} event_object;
 
 static queue *queues;
 static bool defers;
@@ -98,10 +98,10 @@ static queue *new_queue(sim_device *device, bool is_default) {
     return q;
 }
 
-static int queue_of(sim_device *device, void *handle, queue **found) {
-    if (handle) {
-        SIM_TRY(sim_object_check(handle, "stream", device));
-        *found = ((stream *)handle)->queue;
+static int queue_of(sim_device *device, void *stream, queue **found) {
+    if (stream) {
+        SIM_TRY(sim_object_check(stream, "stream", device));
+        *found = ((stream_object *)stream)->queue;
         return 0;
     }
     queue *q = queues;
@@ -134,10 +134,10 @@ int sim_exchange_capture_mode(int *mode) {
     return 0;
 }
 
-int sim_enqueue(sim_device *device, void *handle, int (*run)(void *data), const void *data,
+int sim_enqueue(sim_device *device, void *stream, int (*run)(void *data), const void *data,
                 size_t bytes) {
     queue *q = NULL;
-    SIM_TRY(queue_of(device, handle, &q));
+    SIM_TRY(queue_of(device, stream, &q));
     if (q->capture == CAPTURE_BROKEN)
         return SIM_CAPTURE_INVALIDATED;
     append(q->capture ? &q->captured : &q->waiting, run, data, bytes);
@@ -145,22 +145,22 @@ int sim_enqueue(sim_device *device, void *handle, int (*run)(void *data), const 
     return defers ? 0 : finish(end_of(q));
 }
 
-int sim_capture_begin(void *handle) {
+int sim_capture_begin(void *stream) {
     SIM_LOCKED();
-    SIM_TRY(sim_object_check(handle, "stream", NULL));
-    ((stream *)handle)->queue->capture = CAPTURE_ACTIVE;
+    SIM_TRY(sim_object_check(stream, "stream", NULL));
+    ((stream_object *)stream)->queue->capture = CAPTURE_ACTIVE;
     return 0;
 }
 
-int sim_capture_end(void *handle, int replays) {
+int sim_capture_end(void *stream, int replays) {
     SIM_LOCKED();
-    SIM_TRY(sim_object_check(handle, "stream", NULL));
-    queue *q = ((stream *)handle)->queue;
+    SIM_TRY(sim_object_check(stream, "stream", NULL));
+    queue *q = ((stream_object *)stream)->queue;
     int result = q->capture == CAPTURE_ACTIVE ? 0 : SIM_CAPTURE_INVALIDATED;
     q->capture = CAPTURE_NONE;
     for (int i = 0; i < replays; i++)
         for (const work *w = q->captured.first; w && !result; w = w->next)
-            result = sim_enqueue(q->device, handle, w->run, w->data, w->bytes);
+            result = sim_enqueue(q->device, stream, w->run, w->data, w->bytes);
     while (q->captured.first) {
         work *spent = q->captured.first;
         q->captured.first = spent->next;
@@ -169,30 +169,30 @@ int sim_capture_end(void *handle, int replays) {
     return result;
 }
 
-int sim_stream_create(sim_device *device, void **handle) {
-    stream *s = sim_object_new("stream", device, sizeof *s);
+int sim_stream_create(sim_device *device, void **stream) {
+    stream_object *s = sim_object_new("stream", device, sizeof *s);
     s->queue = new_queue(device, false);
-    *handle = s;
+    *stream = s;
     return 0;
 }
 
-int sim_stream_destroy(void *handle) {
-    SIM_TRY(sim_object_check(handle, "stream", NULL));
-    sim_object_delete(handle);
+int sim_stream_destroy(void *stream) {
+    SIM_TRY(sim_object_check(stream, "stream", NULL));
+    sim_object_delete(stream);
     return 0;
 }
 
-int sim_stream_synchronize(sim_device *device, void *handle) {
+int sim_stream_synchronize(sim_device *device, void *stream) {
     queue *q = NULL;
-    SIM_TRY(queue_of(device, handle, &q));
+    SIM_TRY(queue_of(device, stream, &q));
     SIM_TRY(break_capture(q, "waiting for its stream"));
     SIM_TRY(sim_check_no_capture("waiting for a stream"));
     return finish(end_of(q));
 }
 
-int sim_stream_capturing(sim_device *device, void *handle, int *state) {
+int sim_stream_capturing(sim_device *device, void *stream, int *state) {
     queue *q = NULL;
-    SIM_TRY(queue_of(device, handle, &q));
+    SIM_TRY(queue_of(device, stream, &q));
     *state = q->capture;
     return 0;
 }
@@ -217,58 +217,58 @@ static int run_wait(void *data) {
     return 0;
 }
 
-int sim_stream_wait(sim_device *device, void *handle, void *awaited) {
-    SIM_TRY(sim_object_check(awaited, "event", NULL));
-    return sim_enqueue(device, handle, run_wait, &((event *)awaited)->recorded, sizeof(mark));
+int sim_stream_wait(sim_device *device, void *stream, void *event) {
+    SIM_TRY(sim_object_check(event, "event", NULL));
+    return sim_enqueue(device, stream, run_wait, &((event_object *)event)->recorded, sizeof(mark));
 }
 
-int sim_event_create(sim_device *device, void **handle) {
-    *handle = sim_object_new("event", device, sizeof(event));
+int sim_event_create(sim_device *device, void **event) {
+    *event = sim_object_new("event", device, sizeof(event_object));
     return 0;
 }
 
-int sim_event_destroy(void *handle) {
-    SIM_TRY(sim_object_check(handle, "event", NULL));
-    sim_object_delete(handle);
+int sim_event_destroy(void *event) {
+    SIM_TRY(sim_object_check(event, "event", NULL));
+    sim_object_delete(event);
     return 0;
 }
 
 static int run_record(void *data) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    for (event *e = NULL; (e = sim_object_next("event", e));)
-        if (e == *(event **)data) /* unless it has been destroyed */
+    for (event_object *e = NULL; (e = sim_object_next("event", e));)
+        if (e == *(event_object **)data) /* unless it has been destroyed */
             e->milliseconds = 1e3 * (double)now.tv_sec + 1e-6 * (double)now.tv_nsec;
     return 0;
 }
 
-int sim_event_record(sim_device *device, void *handle, void *on) {
+int sim_event_record(sim_device *device, void *event, void *stream) {
     queue *q = NULL;
-    SIM_TRY(sim_object_check(handle, "event", device));
-    SIM_TRY(queue_of(device, on, &q));
-    SIM_TRY(sim_enqueue(device, on, run_record, &handle, sizeof handle));
-    ((event *)handle)->recorded = end_of(q);
+    SIM_TRY(sim_object_check(event, "event", device));
+    SIM_TRY(queue_of(device, stream, &q));
+    SIM_TRY(sim_enqueue(device, stream, run_record, &event, sizeof event));
+    ((event_object *)event)->recorded = end_of(q);
     return 0;
 }
 
-int sim_event_synchronize(void *handle) {
-    SIM_TRY(sim_object_check(handle, "event", NULL));
+int sim_event_synchronize(void *event) {
+    SIM_TRY(sim_object_check(event, "event", NULL));
     SIM_TRY(sim_check_no_capture("waiting for an event"));
-    return finish(((event *)handle)->recorded);
+    return finish(((event_object *)event)->recorded);
 }
 
 static bool reached(mark m) {
     return !m.queue || m.queue->done >= m.after;
 }
 
-int sim_event_query(void *handle) {
-    SIM_TRY(sim_object_check(handle, "event", NULL));
+int sim_event_query(void *event) {
+    SIM_TRY(sim_object_check(event, "event", NULL));
     SIM_TRY(sim_check_no_capture("asking after an event"));
-    return reached(((event *)handle)->recorded) ? 0 : SIM_NOT_READY;
+    return reached(((event_object *)event)->recorded) ? 0 : SIM_NOT_READY;
 }
 
 int sim_event_elapsed(void *start, void *end, float *milliseconds) {
-    const event *first = start, *last = end;
+    const event_object *first = start, *last = end;
     SIM_TRY(sim_object_check(start, "event", NULL));
     SIM_TRY(sim_object_check(end, "event", first->object.device));
     if (!first->recorded.queue || !last->recorded.queue)

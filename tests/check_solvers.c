@@ -27,7 +27,7 @@ static const char usage[] =
     "  --tight         no guards around inputs, for use under a memory checker\n"
     "  --verbose       print each command before it runs\n";
 
-enum { DRAWS_FOR_A_PROBLEM = 20000, MOST_CONFIGS = 1024, MOST_FAILURES = 5 };
+enum { DRAWS_FOR_A_PROBLEM = 20000, MOST_FAILURES = 5 };
 
 typedef struct harness {
     const char *device_id, *prefix;
@@ -40,36 +40,42 @@ typedef struct harness {
     aw_device_info info;
 } harness;
 
+typedef struct tried_config {
+    aw_config config;
+    int64_t tries;
+} tried_config;
+
 /* What has been done with one solver. */
 typedef struct record {
     const aw_solver *solver;
     int64_t draws, problems, checks, failures;
     double error;
     int config_count;
-    struct {
-        aw_config config;
-        int64_t tries;
-    } configs[MOST_CONFIGS];
+    tried_config *configs; /* all that have been offered */
 } record;
 
 static int64_t *tries_of(record *done, const aw_config *config) {
     int i = 0;
     while (i < done->config_count && memcmp(&done->configs[i].config, config, sizeof *config) != 0)
         i++;
-    if (i == MOST_CONFIGS)
-        i--;
-    else if (i == done->config_count)
-        done->configs[done->config_count++].config = *config;
+    if (i == done->config_count) {
+        done->configs = aw_host_resize(done->configs, ++done->config_count * sizeof *done->configs);
+        if (!done->configs)
+            abort();
+        done->configs[i] = (tried_config){*config};
+    }
     return &done->configs[i].tries;
 }
 
 /* Takes out the offer that has been tried least. */
 static aw_offer take_offer(record *done, aw_offers *offers) {
     int best = 0;
-    for (int i = 1; i < offers->count; i++)
-        if (*tries_of(done, &offers->offer[i].config) <
-            *tries_of(done, &offers->offer[best].config))
-            best = i;
+    int64_t fewest = INT64_MAX;
+    for (int i = 0; i < offers->count; i++) {
+        int64_t tries = *tries_of(done, &offers->offer[i].config);
+        best = tries < fewest ? i : best;
+        fewest = aw_min(tries, fewest);
+    }
     aw_offer offer = offers->offer[best];
     offers->offer[best] = offers->offer[--offers->count];
     ++*tries_of(done, &offer.config);
@@ -155,8 +161,7 @@ static bool must_be_reached(const harness *run, const aw_solver *solver) {
 }
 
 static bool check_solver(const harness *run, const aw_solver *solver, double seconds) {
-    static record done;
-    done = (record){.solver = solver};
+    record done = {.solver = solver};
     double start = aw_os_seconds();
     do {
         aw_offers offers;
@@ -180,6 +185,7 @@ static bool check_solver(const harness *run, const aw_solver *solver, double sec
            "error %.2f of the bound, %.1f s\n",
            solver->name, done.failures ? "FAILED" : "ok", done.problems, done.checks, tried,
            done.config_count, done.error, aw_os_seconds() - start);
+    aw_host_free(done.configs);
     return !done.failures;
 }
 

@@ -14,6 +14,7 @@
 typedef enum fault {
     NONE,
     SLIGHTLY_OFF,
+    INTEGER_OFF,
     LAST_WRONG,
     ONE_UNWRITTEN,
     WRITES_BEFORE,
@@ -111,11 +112,13 @@ static void store(const loop_args *args, char *output, int64_t number) {
     aw_set_element(out->dtype, output, at, activate(conv, value));
 }
 
-/* The output is f32. */
+/* The output has four-byte elements. */
 static void plant(const loop_args *args, float *output, int64_t span) {
     static int runs;
     if (args->planted == SLIGHTLY_OFF)
         output[span / 2] += 0x1p-15F * 6 * 2; /* the sums' spread is 6 / 3, and 4 of it allowed */
+    else if (args->planted == INTEGER_OFF)
+        ((int32_t *)output)[span / 2]++;
     else if (args->planted == LAST_WRONG)
         output[span - 1] += 1;
     else if (args->planted == WRITES_BEFORE || args->planted == WRITES_AFTER)
@@ -245,7 +248,7 @@ static void planted_faults_are_caught(void **state) {
         {WRITES_A_GAP, SMALL " --out_strides 1000,200,20,2", "1 elements beside or between"},
         {OVERRUNS_WORKSPACE, SMALL, "8 bytes beside the workspace"},
         {READS_WORKSPACE, SMALL, "y[0, 0, 0, 0] is"},
-        {READS_WORKSPACE, SMALL " --dtype int8", "y[0, 0, 0, 0] is"},
+        {INTEGER_OFF, SMALL " --dtype int8", "1 of 1000 compared outputs are wrong"},
         {READS_PAST_INPUT, SMALL, "1 outputs are unwritten or not finite"},
         {CHANGES_A_BIT, SMALL, "a second run gave other bits", true},
         {STORES_BEFORE_RESIDUAL, SMALL " --residual 1", "with residual in the output's place"},

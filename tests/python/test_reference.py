@@ -5,10 +5,14 @@ import subprocess
 from collections import Counter
 
 import torch
-import torch.nn.functional as F
+from torch.nn import functional
 
-CONV = {3: F.conv1d, 4: F.conv2d, 5: F.conv3d}
-CONV_TRANSPOSE = {3: F.conv_transpose1d, 4: F.conv_transpose2d, 5: F.conv_transpose3d}
+CONV = {3: functional.conv1d, 4: functional.conv2d, 5: functional.conv3d}
+CONV_TRANSPOSE = {
+    3: functional.conv_transpose1d,
+    4: functional.conv_transpose2d,
+    5: functional.conv_transpose3d,
+}
 MODES = ["constant", "reflect", "replicate", "circular"]
 OUTPUTS = {"fwd": "y", "dgrad": "x", "wgrad": "w", "bgrad": "bias"}
 
@@ -21,7 +25,7 @@ def pad(case, image):
     for axis, mode in enumerate(case["modes"]):
         amounts = [(0, 0)] * len(case["modes"])
         amounts[axis] = (case["low"][axis], case["high"][axis])
-        image = F.pad(image, [n for pair in reversed(amounts) for n in pair], MODES[mode])
+        image = functional.pad(image, [n for pair in reversed(amounts) for n in pair], MODES[mode])
     return image
 
 
@@ -54,7 +58,13 @@ def answer(case):
         out = out + tensor(case, "bias").reshape(-1, *[1] * (out.dim() - 2))
     if "residual" in case:
         out = out + tensor(case, "residual")
-    activations = [torch.clone, F.relu, lambda v: F.leaky_relu(v, case["slope"]), F.silu, F.gelu]
+    activations = [
+        torch.clone,
+        functional.relu,
+        lambda v: functional.leaky_relu(v, case["slope"]),
+        functional.silu,
+        functional.gelu,
+    ]
     return activations[case["activation"]](out)
 
 
@@ -67,7 +77,7 @@ def test_reference_agrees_with_pytorch(build):
             tensor(case, "answer"), answer(case), rtol=1e-12, atol=1e-12, msg=case["line"]
         )
         seen.update({*case["line"].replace(",", " ").split(), case["pass"]})
-    features = """fwd dgrad wgrad bgrad convint8 trans -X --fil_d --flip --pad_high reflect replicate
-        circular --alpha --beta -b --dgrad_bias --residual relu leaky_relu silu gelu --in_strides
-        --fil_strides --out_strides"""
+    features = """fwd dgrad wgrad bgrad convint8 trans -X --fil_d --flip --pad_high reflect
+        replicate circular --alpha --beta -b --dgrad_bias --residual relu leaky_relu silu gelu
+        --in_strides --fil_strides --out_strides"""
     assert [feature for feature in features.split() if seen[feature] < 3] == []

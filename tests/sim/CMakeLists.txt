@@ -24,7 +24,7 @@ target_link_libraries(standin PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
 
 # For the tests that run under the stand-ins: two devices of each vendor, and both wave sizes.
 set(environment SIM_DEVICES=sm_90,sm_80,gfx90a:sramecc+:xnack-,gfx1100 SIM_PROCESSORS=4)
-foreach(part CUDA NVRTC HIP HIPRTC COMGR)
+foreach(part CUDA NVRTC CUBLAS CUBLASLT HIP HIPRTC COMGR ROCBLAS HIPBLASLT)
   list(APPEND environment ANYWAVE_${part}_LIBRARY=${PROJECT_BINARY_DIR}/libstandin.so)
 endforeach()
 set(STAND_IN_ENVIRONMENT ${environment} PARENT_SCOPE)

@@ -74,7 +74,8 @@ AW_API aw_status aw_plan_run(const aw_plan *plan, aw_stream *stream, const void 
                              int32_t operand_count, void *workspace, size_t workspace_bytes);
 
 /* Weights, copied once into the form that one plan reads, to save that work in each run. They keep
- * the plan alive and do not follow later changes to the original. */
+ * the plan alive, as a graph that runs them keeps them, and do not follow changes to the original.
+ */
 typedef struct aw_packed aw_packed;
 
 AW_API aw_status aw_packed_create(const aw_plan *plan, aw_stream *stream, const void *weights,

@@ -99,7 +99,8 @@ static aw_status fill_from_user(aw_database *to, void *context) {
 static aw_status fill_from_file(aw_database *user, void *context) {
     transfer *t = context;
     t->to = user;
-    return aw_database_read(t->from, copy_from, t);
+    aw_status status = aw_database_read(t->from, copy_from, t);
+    return status == AW_NOT_FOUND ? AW_INVALID : status; /* an empty file */
 }
 
 static aw_status prepare(const char *path, aw_db_part part, transfer *t) {
@@ -141,7 +142,7 @@ aw_status aw_db_import(const char *path, aw_db_part part, aw_db_info *copied) {
     AW_TRY(prepare(path, part, &t));
     t.kernel_limit = settings.kernel_cache_limit;
     if (!aw_os_exists(path))
-        return AW_FAIL(AW_NOT_FOUND, "there is no file %s", path);
+        return AW_FAIL(AW_INVALID, "there is no file %s", path);
     AW_TRY(aw_database_open(path, AW_READ_ONLY, &t.from));
     aw_status status = aw_store_write(AW_USER_STORE, fill_from_file, &t);
     aw_settings_invalidate();

@@ -2,8 +2,10 @@
 #include "base/memory.h"
 #include "base/tensor.h"
 #include "plan/plan.h"
+#include "runtime/graph/capture.h"
 
 struct aw_packed {
+    _Atomic int references; /* the caller's, and one for each graph that reads it */
     aw_plan *plan;
     int operand;
     void *memory;
@@ -43,6 +45,9 @@ aw_status aw_packed_create(const aw_plan *plan, aw_stream *stream, const void *w
     if (stream->device != plan->device)
         return AW_FAIL(AW_INVALID, "the plan is for %s but the stream is on %s",
                        plan->device->info.id, stream->device->info.id);
+    if (stream->capture)
+        return AW_FAIL(AW_INVALID,
+                       "weights cannot be packed inside a capture; pack them before it");
     int operand = 0;
     while (operand < AW_MAX_OPERANDS && !plan->problem->operands[operand].weights)
         operand++;
@@ -51,7 +56,7 @@ aw_status aw_packed_create(const aw_plan *plan, aw_stream *stream, const void *w
     aw_packed *fresh = aw_host_new(sizeof *fresh);
     if (!fresh)
         return AW_OUT_OF_MEMORY;
-    *fresh = (aw_packed){.plan = aw_plan_retain(plan), .operand = operand};
+    *fresh = (aw_packed){.references = 1, .plan = aw_plan_retain(plan), .operand = operand};
     aw_status status = pack(fresh, stream, weights);
     if (status == AW_OK)
         *packed = fresh;
@@ -61,7 +66,7 @@ aw_status aw_packed_create(const aw_plan *plan, aw_stream *stream, const void *w
 }
 
 aw_status aw_packed_destroy(aw_packed *packed) {
-    if (!packed)
+    if (!packed || --packed->references)
         return AW_OK;
     aw_status status = aw_free(packed->plan->device, packed->memory);
     aw_plan_destroy(packed->plan);
@@ -69,10 +74,20 @@ aw_status aw_packed_destroy(aw_packed *packed) {
     return status;
 }
 
+static void retain(void *packed) {
+    ((aw_packed *)packed)->references++;
+}
+
+static void release(void *packed) {
+    aw_packed_destroy(packed);
+}
+
 aw_status aw_packed_run(const aw_packed *packed, aw_stream *stream, const void *const *operands,
                         int32_t operand_count, void *workspace, size_t workspace_bytes) {
     AW_REQUIRE(packed);
     AW_REQUIRE(operands);
+    if (stream && stream->capture)
+        AW_TRY(aw_capture_keep(stream, (aw_packed *)packed, retain, release));
     const void *addresses[AW_MAX_OPERANDS] = {0};
     for (int i = 0; i < operand_count && i < AW_MAX_OPERANDS; i++)
         addresses[i] = operands[i];

@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "base/seen.h"
 #include "runtime/compile.h"
+#include "runtime/kernel.h"
 #include "runtime/store.h"
 
 #include <math.h>
@@ -53,7 +54,8 @@ void aw_layer_remember(const aw_request *request) {
 
 static bool is_compiled(const aw_request *request, const aw_program *program) {
     for (const aw_step *step = program->steps; step < program->steps + program->step_count; step++)
-        if (step->kernel.file && !aw_kernel_is_compiled(&request->info, &step->kernel))
+        if (step->kernel.file && !aw_kernel_is_loaded(request->device, &step->kernel) &&
+            !aw_kernel_is_compiled(&request->info, &step->kernel))
             return false;
     return true;
 }

@@ -66,8 +66,7 @@ aw_status aw_report_run(const aw_plan *plan, aw_steps which, aw_stream *stream,
     aw_candidate choice = aw_choice_describe(&plan->choice, &plan->program);
     aw_event *events[2] = {NULL, NULL};
     bool capturing = false;
-    AW_TRY(
-        plan->device->driver->stream_capturing(plan->device->context, stream->native, &capturing));
+    AW_TRY(aw_stream_capturing(stream, &capturing));
     aw_status status = capturing
                            ? aw_program_run(&plan->program, which, stream, slots)
                            : run_timed(plan, which, stream, slots, events, &choice.milliseconds);

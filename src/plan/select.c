@@ -90,11 +90,9 @@ static aw_status search_and_store(const aw_request *request, aw_choices *choices
 }
 
 static aw_status check_not_capturing(const aw_request *request) {
-    const aw_stream *stream = request->options.stream;
-    bool capturing = false;
-    if (stream)
-        AW_TRY(stream->device->driver->stream_capturing(stream->device->context, stream->native,
-                                                        &capturing));
+    bool capturing = aw_device_capturing(request->device);
+    if (!capturing && request->options.stream)
+        AW_TRY(aw_stream_capturing(request->options.stream, &capturing));
     return capturing ? AW_REFUSE("a search cannot start while a graph is being captured") : AW_OK;
 }
 
@@ -127,34 +125,55 @@ static void rank_by_mode(const aw_request *request, aw_choices *choices, bool *p
     aw_select_recall(request, choices);
 }
 
-static aw_status choose(const aw_request *request, aw_choice *choice, aw_program *program,
-                        bool *put_off) {
+static aw_status load(const aw_request *request, const aw_choices *choices, aw_plan **plan) {
+    aw_choice choice;
+    aw_program program;
+    AW_TRY(aw_pick(request, choices, &choice, &program));
+    if (request->options.solver)
+        choice.source = AW_SOURCE_FORCED;
+    AW_TRY(aw_plan_assemble(request->device, request->problem, &choice, &program, plan));
+    return aw_program_load(&(*plan)->program, request->device);
+}
+
+static void drop_solver(aw_choices *choices, const aw_solver *solver) {
+    int kept = 0;
+    for (int i = 0; i < choices->count; i++)
+        if (choices->choice[i].solver != solver)
+            choices->choice[kept++] = choices->choice[i];
+    choices->count = kept;
+}
+
+static aw_status choose(const aw_request *request, aw_plan **plan) {
     aw_choices choices;
+    bool put_off = false;
     AW_TRY(aw_request_choices(request, &choices));
     if (!request->options.solver)
-        rank_by_mode(request, &choices, put_off);
+        rank_by_mode(request, &choices, &put_off);
     else if (request->options.search && !request->options.config)
-        tune(request, true, &choices, put_off); /* or else the solver's own first choice */
-    aw_status status = aw_pick(request, &choices, choice, program);
+        tune(request, true, &choices, &put_off); /* failing that, the solver's own first choice */
+    aw_status status = load(request, &choices, plan);
+    /* A vendor's library may turn down a product only when it sees it. */
+    if (status == AW_UNSUPPORTED && *plan && !request->options.solver) {
+        drop_solver(&choices, (*plan)->choice.solver);
+        aw_plan_destroy(*plan);
+        *plan = NULL;
+        status = load(request, &choices, plan);
+    }
     aw_host_free(choices.choice);
-    if (request->options.solver)
-        choice->source = AW_SOURCE_FORCED;
-    return status;
+    AW_TRY(status);
+    (*plan)->provisional = put_off;
+    if (!request->options.solver)
+        aw_layer_remember(request);
+    return AW_OK;
 }
 
 static aw_status make_plan(const aw_request *request, aw_plan **plan) {
     static const aw_solver nothing_to_do = {.name = "empty"};
-    aw_choice choice = {&nothing_to_do};
-    aw_program program = {0};
-    bool put_off = false, empty = aw_problem_is_empty(request->problem);
-    if (!empty)
-        AW_TRY(choose(request, &choice, &program, &put_off));
-    AW_TRY(aw_plan_assemble(request->device, request->problem, &choice, &program, plan));
-    AW_TRY(aw_program_load(&(*plan)->program, request->device));
-    (*plan)->provisional = put_off;
+    if (aw_problem_is_empty(request->problem))
+        return aw_plan_assemble(request->device, request->problem, &(aw_choice){&nothing_to_do},
+                                &(aw_program){0}, plan);
+    AW_TRY(choose(request, plan));
     (*plan)->traced = true;
-    if (!empty && !request->options.solver)
-        aw_layer_remember(request);
     aw_report_plan(*plan);
     return AW_OK;
 }

@@ -201,8 +201,17 @@ static aw_status read_version(aw_database *database, int64_t *version) {
     return AW_OK;
 }
 
+/* Has a new file give freed pages back. This takes effect only before its first transaction. */
+static aw_status shrink_if_new(aw_database *database) {
+    int64_t pages = 0;
+    AW_TRY(aw_query(database, "PRAGMA page_count", NULL, aw_row_integer, &pages));
+    return pages ? AW_OK : execute(database, "PRAGMA auto_vacuum = FULL");
+}
+
 static aw_status attempt(aw_database *database, bool writing, aw_database_fn work, void *context) {
     int64_t version = 0;
+    if (writing)
+        AW_TRY(shrink_if_new(database));
     AW_TRY(aw_query(database, writing ? "BEGIN IMMEDIATE" : "BEGIN", NULL, NULL, NULL));
     AW_TRY(read_version(database, &version));
     if (!version && !writing)

@@ -21,7 +21,7 @@ test:
 	tools/setup build simulator -- cmake -S . -B build -G Ninja --log-level=NOTICE $(CMAKE_FLAGS)
 	tools/setup build -- cmake --build build -j $(JOBS)
 	tools/setup build -- ctest --test-dir build -j $(JOBS) --output-on-failure
-	tools/setup build test -- python3 -m pytest -q
+	tools/setup build test -- python3 -m pytest -q -rfEs
 
 check-targets: all
 	tools/setup compilers -- tools/check-targets

@@ -6,7 +6,7 @@ from functools import partial
 
 import torch
 
-from case import TYPES, Case
+from case import Case
 from timing import Clock, Work
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # glibc's mallopt
@@ -26,7 +26,7 @@ def use_type(type_name: str) -> None:
 class Peer:
     def __init__(self, device: str, clock: Clock) -> None:
         self._device, self._clock = device, clock
-        self._ceilings: dict[tuple[str, int], dict[str, float]] = {}
+        self._ceilings: dict[tuple[str, int], tuple[float, float]] = {}
         # PyTorch caches cuDNN's plans by thread and by problem, but not by cudnn.benchmark. So the
         # searched plans live on a thread of their own; on ours, the flag would change nothing.
         self._searcher = ThreadPoolExecutor(1)
@@ -55,22 +55,31 @@ class Peer:
         self._searched(case)
         return {"peer_default": case.peer, "peer_benchmark": partial(self._searched, case)}
 
-    def _measure_ceilings(self, type_name: str) -> dict[str, float]:
-        side, copied = (1024, 1 << 28) if self._device == "cpu" else (8192, 1 << 30)
-        a, b = torch.randn(2, side, side, dtype=TYPES[type_name][0], device=self._device)
-        source, target = torch.ones(2, copied // 4, device=self._device)
-        seconds = self._clock.medians(
-            {"matmul": lambda: a @ b, "copy": lambda: target.copy_(source)}
+    def _large_product(self, dtype: torch.dtype) -> tuple[Work, int]:
+        """The call at which the device does its most operations a second, and their number."""
+        if self._device != "cpu":
+            a, b = torch.randn(2, 8192, 8192, dtype=dtype, device=self._device)
+            return partial(torch.mm, a, b), 2 * 8192**3
+        # Not a matrix product, since PyTorch's is far from the peak on some makers' processors.
+        x, w = (
+            torch.randn(shape, dtype=dtype).to(memory_format=torch.channels_last)
+            for shape in [(torch.get_num_threads(), 128, 58, 58), (128, 128, 3, 3)]
         )
-        return {
-            "operations": 2 * side**3 / seconds["matmul"],
-            "bytes": 2 * copied / seconds["copy"],
-        }
+        return partial(torch.conv2d, x, w), 2 * len(x) * 56 * 56 * w.numel()
+
+    def _measure_ceilings(self, dtype: torch.dtype) -> tuple[float, float]:
+        """Operations a second, and bytes read or written a second."""
+        product, operations = self._large_product(dtype)
+        source, target = torch.ones(
+            2, 1 << (25 if self._device == "cpu" else 28), device=self._device
+        )
+        seconds = self._clock.medians({"product": product, "copy": partial(target.copy_, source)})
+        return operations / seconds["product"], 2 * source.nbytes / seconds["copy"]
 
     def floor(self, case: Case) -> float:
-        """Seconds for the direct method at the pace of a large matrix product or of a copy."""
+        """Seconds for the direct method at the pace of a large product or of a copy."""
         key = case.type_name, torch.get_num_threads()
         if key not in self._ceilings:
-            self._ceilings[key] = self._measure_ceilings(case.type_name)
-        pace = self._ceilings[key]
-        return max(case.layer.operations / pace["operations"], case.bytes() / pace["bytes"])
+            self._ceilings[key] = self._measure_ceilings(case.output.dtype)
+        arithmetic, bandwidth = self._ceilings[key]
+        return max(case.layer.operations / arithmetic, case.bytes() / bandwidth)

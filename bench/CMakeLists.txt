@@ -1,0 +1,11 @@
+# The runtime's benchmarks. Each takes a device, and prints its figures beside the raw driver's.
+add_library(bench_library MODULE runtime/library.c)
+target_link_libraries(bench_library PRIVATE anywave)
+
+foreach(part pool graph registry)
+  add_executable(bench_${part} runtime/${part}.c runtime/bench.c runtime/raw.c)
+  target_compile_definitions(bench_${part} PRIVATE _GNU_SOURCE)
+  target_link_libraries(bench_${part} PRIVATE anywave ${CMAKE_DL_LIBS} m)
+endforeach()
+target_sources(bench_pool PRIVATE runtime/traces.c)
+add_dependencies(bench_registry bench_library)

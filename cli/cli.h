@@ -105,6 +105,6 @@ cli_exit cli_warm(cli_args *args);
 cli_exit cli_db(cli_args *args);
 cli_exit cli_config(cli_args *args);
 cli_exit cli_log(cli_args *args);
-__attribute__((weak)) cli_exit cli_kernels(cli_args *args);
+cli_exit cli_kernels(cli_args *args);
 
 #endif

@@ -71,7 +71,9 @@ static const command commands[] = {
      "A log is ours (ANYWAVE_LOG=info or trace) or MIOpen's (MIOPEN_ENABLE_LOGGING_CMD=1).\n"
      "  --time                  measure each logged choice here, in place of its logged time\n"},
     {"kernels", cli_kernels, "--target ARCH -o DIR", "build every kernel for a GPU, without one",
-     ""},
+     "  --list-targets          the known architectures\n"
+     "  --only A,B              only these kernels, or these solvers' kernels\n"
+     "  --source                write each whole source file in place of its code object\n"},
     {NULL},
 };
 
@@ -89,7 +91,7 @@ static void print_commands(FILE *file) {
 
 static const command *find_command(const cli_args *args) {
     for (const command *each = commands; each->name; each++)
-        if (!strcmp(each->name, args->command) && each->run)
+        if (!strcmp(each->name, args->command))
             return each;
     /* convfp16 and its kin, or a line of a log with its prefix. */
     bool is_line = !strncmp(args->command, "conv", 4) || strstr(args->command, "MIOpenDriver");

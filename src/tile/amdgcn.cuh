@@ -8,6 +8,12 @@
 #define KERNEL(threads, blocks)                                                                    \
     extern "C" __attribute__((global, amdgpu_flat_work_group_size(1, threads))) void
 
+/* Read by name, all of a large argument is loaded on entry, and overflows the scalar registers. */
+#define arguments_at(args) ((const __typeof__(args) *)AMDGCN_ARGUMENT_ADDRESS(args))
+#ifndef AMDGCN_ARGUMENT_ADDRESS
+#define AMDGCN_ARGUMENT_ADDRESS(args) __builtin_amdgcn_kernarg_segment_ptr()
+#endif
+
 #define AMDGCN_VECTOR(type, count) type __attribute__((ext_vector_type(count)))
 typedef AMDGCN_VECTOR(_Float16, 2) f16x2;
 typedef AMDGCN_VECTOR(_Float16, 4) f16x4;

@@ -5,6 +5,7 @@
  *     DEVICE                         begins a function, which is always inlined
  *     KERNEL(threads, blocks)        begins an entry point, `KERNEL(256, 2) name(args a)`, whose
  *                                    registers leave room for that many blocks on a processor
+ *     arguments_at(a)                the address of that one argument, for a large one
  *     shared_memory()                the block's dynamic shared memory, aligned to 128 bytes
  *     thread_id(), block_x(), block_y(), block_z()
  *     barrier()                      for the block; orders shared memory

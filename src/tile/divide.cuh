@@ -10,7 +10,13 @@ DEVICE u32 divide(u32 n, aw_divisor by) {
 }
 
 DEVICE u64 divide64(u64 n, aw_divisor64 by) {
-    return (multiply_high64(n, by.multiplier) + n) >> by.shift;
+    return (multiply_high64(n, by.multiplier) + n) >> (u32)by.shift;
+}
+
+/* For a divisor that is known to be below 2^31. */
+DEVICE aw_divisor narrow_divisor(aw_divisor64 wide) {
+    aw_divisor same = {(u32)wide.value, (u32)(wide.multiplier >> 32) + 1, (u32)wide.shift};
+    return same;
 }
 
 /* Takes the lowest digit off a mixed-radix number. */

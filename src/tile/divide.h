@@ -19,7 +19,8 @@ static inline aw_divisor64 aw_divisor64_of(int64_t value) {
 /* For 1 <= value < 2^31. */
 static inline aw_divisor aw_divisor_of(int64_t value) {
     aw_divisor64 wide = aw_divisor64_of(value);
-    return (aw_divisor){(unsigned)value, (unsigned)((wide.multiplier - 1) >> 32) + 1, wide.shift};
+    return (aw_divisor){(unsigned)value, (unsigned)((wide.multiplier - 1) >> 32) + 1,
+                        (unsigned)wide.shift};
 }
 
 #endif

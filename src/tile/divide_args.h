@@ -10,8 +10,7 @@ typedef struct aw_divisor {
 
 /* For numbers below 2^63. */
 typedef struct aw_divisor64 {
-    unsigned long long value, multiplier;
-    unsigned shift;
+    unsigned long long value, multiplier, shift;
 } aw_divisor64;
 
 #endif

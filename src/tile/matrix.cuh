@@ -51,41 +51,62 @@ typedef struct sum_fragment {
 } sum_fragment;
 
 /* An operand in shared memory, as lines of aligned chunks. A line is one row of a (or column of b)
- * along the depth; in a transposed tile it is one depth along the rows. All but `base` should be
- * constants, so that the compiler resolves the layout. */
+ * along the depth; in a transposed tile it is one depth along the rows. All but `base` and `origin`
+ * should be constants, so that the compiler resolves the layout. */
 typedef struct shared_tile {
     char *base;
     int pitch; /* bytes between lines */
     bool transposed;
     bool swizzled; /* chunks trade places within a line; needs a power of two as the pitch */
+    int origin;    /* added to each fragment's row; a wave's own rows are cheapest given here */
 } shared_tile;
+
+/* The swizzle repeats after this many lines. */
+DEVICE u32 swizzle_period(shared_tile tile) {
+    return tile.transposed ? MMA_DEPTH : MMA_SIDE;
+}
 
 /* The address of element `at` of a line. */
 DEVICE char *tile_address(shared_tile tile, int line, int at) {
     u32 byte = (u32)at * ELEMENT_BYTES, chunks = (u32)tile.pitch / CHUNK_BYTES;
     if (tile.swizzled) {
         /* Short lines share one pass over the banks. Bit 3 parts the lines that fma.cuh reads. */
-        u32 pass = (u32)line / (chunks < 8 ? 8 / chunks : 1);
-        u32 swizzle = tile.transposed ? transposed_swizzle(pass) : pass ^ ((u32)line >> 3 & 1);
+        u32 turn = (u32)line % swizzle_period(tile), pass = turn / (chunks < 8 ? 8 / chunks : 1);
+        u32 swizzle = tile.transposed ? transposed_swizzle(pass) : pass ^ turn / 8;
         byte ^= swizzle % MIN(chunks, 8) * CHUNK_BYTES;
     }
     return tile.base + (line * tile.pitch + (int)byte);
 }
 
-DEVICE const char *operand_address(shared_tile tile, int row, int depth) {
-    return tile.transposed ? tile_address(tile, depth, row) : tile_address(tile, row, depth);
+/* The same, `down` lines further. Compilers do not see that whole periods leave the swizzle alone,
+ * and would keep a register for every address. */
+DEVICE char *tile_address_down(shared_tile tile, int line, int down, int at) {
+    int rest = (int)((u32)down % swizzle_period(tile));
+    return tile_address(tile, line + rest, at) + (down - rest) * tile.pitch;
+}
+
+/* An element of the fragment that begins at (row, depth). In a swizzled tile, those are multiples
+ * of a fragment's sides. */
+DEVICE const char *fragment_address(shared_tile tile, int row, int depth, int down, int deeper) {
+    if (!tile.transposed)
+        return tile_address(tile, down, depth + deeper) + tile.origin * tile.pitch +
+               row * tile.pitch;
+    int rest = (int)((u32)row % (8 * CHUNK_ELEMENTS));
+    return tile_address(tile, deeper, tile.origin + rest + down) +
+           (depth * tile.pitch + (row - rest) * ELEMENT_BYTES);
 }
 
 #ifdef HAS_LOAD_MATRIX
 /* Lane l names a line of quarter l / 8, which lies `down` 8 rows or `deeper` by a chunk. */
 DEVICE void load_quarters(u32 words[4], shared_tile tile, int row, int depth, int down,
                           int deeper) {
-    row += down * 8;
-    depth += deeper * CHUNK_ELEMENTS;
+    int line = lane_id() % 8;
+    down *= 8;
+    deeper *= CHUNK_ELEMENTS;
     if (tile.transposed)
-        ptx_ldmatrix_x4_trans(words, tile_address(tile, depth + lane_id() % 8, row));
+        ptx_ldmatrix_x4_trans(words, fragment_address(tile, row, depth, down, deeper + line));
     else
-        ptx_ldmatrix_x4(words, tile_address(tile, row + lane_id() % 8, depth));
+        ptx_ldmatrix_x4(words, fragment_address(tile, row, depth, down + line, deeper));
 }
 #endif
 
@@ -99,7 +120,7 @@ DEVICE a_fragment load_a(shared_tile tile, int row, int depth) {
     }
 #endif
     UNROLL for (int e = 0; e < A_ELEMENTS; e++) {
-        const char *from = operand_address(tile, row + a_row(e), depth + a_depth(e));
+        const char *from = fragment_address(tile, row, depth, a_row(e), a_depth(e));
         if (tile.transposed)
             a.elements[e] = *(const element *)from;
         else if (e % CHUNK_ELEMENTS == 0)
@@ -117,7 +138,7 @@ DEVICE b_fragment load_b(shared_tile tile, int column, int depth) {
     }
 #endif
     UNROLL for (int e = 0; e < B_ELEMENTS; e++) {
-        const char *from = operand_address(tile, column + b_column(e), depth + b_depth(e));
+        const char *from = fragment_address(tile, column, depth, b_column(e), b_depth(e));
         if (tile.transposed)
             b.elements[e] = *(const element *)from;
         else if (e % CHUNK_ELEMENTS == 0)

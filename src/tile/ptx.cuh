@@ -5,6 +5,8 @@
 #define DEVICE __device__ __forceinline__
 #define KERNEL(threads, blocks) extern "C" __global__ void __launch_bounds__(threads, blocks)
 
+#define arguments_at(args) (&(args))
+
 DEVICE char *shared_memory(void) {
     extern __shared__ __align__(128) char dynamic_shared[];
     return dynamic_shared;
@@ -110,7 +112,8 @@ DEVICE i32 ptx_dp4a(u32 a, u32 b, i32 sum) {
 /* From sm_80. Each copies `bytes`, which is its size or 0, and fills the rest with zeros. The ca
  * forms go through L1. */
 #define PTX_CP_ASYNC(cache, size)                                                                  \
-    asm volatile("cp.async." cache ".shared.global.L2::128B [%0], [%1], " size ", %2;"             \
+    asm volatile("{ .reg .pred skip; setp.eq.u32 skip, %2, 0;"                                     \
+                 " cp.async." cache ".shared.global.L2::128B [%0], [%1], " size ", skip; }"        \
                  :                                                                                 \
                  : "r"(ptx_shared_address(to)), "l"(from), "r"(bytes)                              \
                  : "memory")
@@ -190,9 +193,13 @@ DEVICE void ptx_mma_m16n8k32_s8(i32 d[4], const u32 a[4], const u32 b[2]) {
     PTX_MMA("m16n8k32.row.col.s32.s8.s8.s32", "+r");
 }
 
-/* The bits of a float, rounded to TF32 with ties away from zero. */
+/* The bits of a float, rounded to the nearest TF32. Hopper has one instruction for ties to even. */
 DEVICE u32 ptx_cvt_tf32(u32 bits) {
+#if __CUDA_ARCH__ >= 900
+    asm("cvt.rn.tf32.f32 %0, %1;" : "=r"(bits) : "f"(__uint_as_float(bits)));
+#else
     asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(__uint_as_float(bits)));
+#endif
     return bits;
 }
 

@@ -5,6 +5,7 @@
 #define amdgpu_flat_work_group_size(least, most) SIM_LAUNCH_BOUND(most)
 #define always_inline unused /* it only makes the build slow */
 
+#define AMDGCN_ARGUMENT_ADDRESS(args) &args
 #define __builtin_amdgcn_workitem_id_x() threadIdx.x
 #define __builtin_amdgcn_workgroup_id_x() blockIdx.x
 #define __builtin_amdgcn_workgroup_id_y() blockIdx.y

@@ -1,0 +1,58 @@
+/* One way to compute a pass as a matrix product, and the parts of the solver that work on it. */
+#ifndef AW_OPS_CONV_MATRIX_SCHEME_H
+#define AW_OPS_CONV_MATRIX_SCHEME_H
+
+#include "ops/conv/matrix/factor.h"
+#include "ops/conv/matrix/padding_args.h"
+#include "ops/conv/matrix/variant.h"
+#include "plan/solver.h"
+
+/* For one group. Depths count terms, with channels rounded up to whole chunks. */
+typedef struct aw_product {
+    int64_t rows, columns, phases;
+    int64_t depth;     /* of the deepest phase */
+    double mean_depth; /* over the phases */
+    double images;     /* how often a data gradient that folds its padding may repeat the depth */
+} aw_product;
+
+typedef struct aw_scheme {
+    const aw_conv_spec *conv;
+    const aw_device_info *device;
+    aw_variant variant;
+    int64_t splits;
+    aw_factor a, b; /* of the rows, and of the columns */
+    bool repack_a, repack_b;
+    bool folds_after; /* a data gradient is found for the padded x, and then folded */
+    aw_product product;
+} aw_scheme;
+
+static inline int64_t aw_scheme_chunk(const aw_scheme *scheme) {
+    return 16 / (int64_t)aw_dtype_size(scheme->conv->dtype);
+}
+
+static inline int64_t aw_scheme_step(const aw_scheme *scheme) {
+    return scheme->variant.tile.depth_bytes / (int64_t)aw_dtype_size(scheme->conv->dtype);
+}
+
+/* gather.c and wgrad.c. The first of each pair fills in the factors and the product, and is false
+ * where the variant cannot serve; the second adds the product's step, after any repacking. */
+bool aw_gather_prepare(aw_scheme *scheme);
+aw_status aw_gather_add(aw_program *program, const aw_scheme *scheme);
+bool aw_wgrad_prepare(aw_scheme *scheme);
+aw_status aw_wgrad_add(aw_program *program, const aw_scheme *scheme);
+
+/* product.c. Blocks with no splitting; a double, because the count can overflow. */
+double aw_scheme_tiles(const aw_scheme *scheme);
+
+/* Whether an axis's positions leave the chunk kernels' 32-bit arithmetic room. */
+bool aw_axis_is_short(const aw_conv_axis *axis);
+
+/* Completes `step`, in whose arguments `args` lies, and adds it and what finishes its sums. */
+aw_status aw_product_add(aw_program *program, const aw_scheme *scheme, aw_step *step,
+                         aw_product_args *args);
+
+/* cost.c */
+int aw_scheme_resident_blocks(const aw_scheme *scheme);
+double aw_scheme_microseconds(const aw_scheme *scheme);
+
+#endif

@@ -1,0 +1,121 @@
+#include "ops/conv/matrix/variant.h"
+
+#include "base/tensor.h"
+
+typedef struct tile_table {
+    const aw_tile *tiles;
+    int count;
+} tile_table;
+
+#define TABLE(tiles) ((tile_table){tiles, AW_COUNT(tiles)})
+
+static const aw_tile pipelined_tiles[] = {
+    {256, 128, 64, 64, 128, 3, 1}, {128, 128, 64, 64, 128, 3, 2}, {128, 64, 32, 64, 128, 3, 3},
+    {64, 64, 32, 32, 128, 3, 4},   {128, 32, 32, 32, 128, 3, 3},  {128, 16, 32, 16, 128, 3, 4},
+};
+
+static const aw_tile staged_tiles[] = {
+    {128, 128, 64, 32, 64, 2, 1},
+    {128, 64, 32, 32, 64, 2, 2},
+    {64, 64, 32, 32, 64, 2, 2},
+    {128, 16, 32, 16, 64, 2, 2},
+};
+
+static const aw_tile fma_tiles[] = {
+    {128, 128, 32, 64, 64, 3, 1},
+    {128, 64, 64, 32, 64, 3, 2},
+    {64, 64, 32, 32, 64, 3, 3},
+    {128, 16, 32, 16, 64, 3, 3},
+};
+
+static const aw_tile small_tiles[] = {
+    {64, 64, 32, 32, 64, 2, 2},
+};
+
+static tile_table chunk_tiles(const aw_device_info *device, const aw_variant *variant) {
+    aw_family family = variant->unit.family;
+    if (variant->dtype == AW_F64)
+        return TABLE(small_tiles);
+    if (!aw_has_async_copy(device) || variant->dtype == AW_I8)
+        return TABLE(staged_tiles);
+    return family == AW_FAMILY_MMA ? TABLE(pipelined_tiles) : TABLE(fma_tiles);
+}
+
+static bool power_of_two(int n) {
+    return !(n & (n - 1));
+}
+
+static void add_if_it_fits(aw_variants *variants, const aw_device_info *device,
+                           const aw_variant *variant) {
+    /* A transposed tile's lines run along the columns, and are swizzled. */
+    if (aw_variant_shared_bytes(variant) <= device->shared_bytes &&
+        (!variant->wgrad || power_of_two(variant->tile.columns)))
+        variants->variant[variants->count++] = *variant;
+}
+
+/* The element kernels give each thread a row. The narrow one has registers left for long sums. */
+static void add_element_variants(aw_variants *variants, const aw_device_info *device,
+                                 aw_variant variant) {
+    int wave = device->wave_size;
+    variant.tile = (aw_tile){4 * wave, 64, wave, 64, 64, 2, 2};
+    if (variant.dtype != AW_F64 && variant.dtype != AW_I8)
+        add_if_it_fits(variants, device, &variant);
+    variant.tile = (aw_tile){4 * wave, 16, wave, 16, 64, 2, 2};
+    variant.long_sums = true;
+    add_if_it_fits(variants, device, &variant);
+}
+
+aw_variants aw_variants_of(const aw_device_info *device, aw_dtype dtype, bool allow_tf32,
+                           bool wgrad) {
+    aw_variants variants = {0};
+    aw_variant variant = {
+        .wgrad = wgrad, .dtype = dtype, .unit = aw_matrix_unit_of(device, dtype, allow_tf32)};
+    add_element_variants(&variants, device, variant);
+    tile_table table = chunk_tiles(device, &variant);
+    variant.chunks = true;
+    for (int i = 0; i < table.count; i++) {
+        variant.tile = table.tiles[i];
+        add_if_it_fits(&variants, device, &variant);
+    }
+    return variants;
+}
+
+int aw_variant_waves(const aw_variant *variant) {
+    const aw_tile *tile = &variant->tile;
+    return tile->rows / tile->wave_rows * (tile->columns / tile->wave_columns);
+}
+
+/* The stages, block_notes, and the element kernels' own notes. Each kernel asserts that it fits. */
+int aw_variant_shared_bytes(const aw_variant *variant) {
+    const aw_tile *tile = &variant->tile;
+    int offset_bytes = sizeof(int64_t),
+        row_chunks = tile->rows * (int)aw_dtype_size(variant->dtype) / AW_VECTOR_BYTES;
+    int notes = (2 * tile->rows + tile->columns + 1) * offset_bytes;
+    if (!variant->chunks)
+        notes += (variant->wgrad ? 5 * row_chunks : 36) * offset_bytes;
+    return tile->stages * (tile->rows + tile->columns) * tile->depth_bytes + notes;
+}
+
+aw_kernel_spec aw_variant_kernel(const aw_variant *variant) {
+    static const aw_kernel_spec kernels[2][2] = {
+        {{"ops/conv/matrix/gather_elements.cu", "gather_elements"},
+         {"ops/conv/matrix/gather_chunks.cu", "gather_chunks"}},
+        {{"ops/conv/matrix/wgrad_elements.cu", "wgrad_elements"},
+         {"ops/conv/matrix/wgrad_chunks.cu", "wgrad_chunks"}},
+    };
+    const aw_tile *tile = &variant->tile;
+    aw_kernel_spec kernel = kernels[variant->wgrad][variant->chunks];
+    aw_kernel_define(&kernel, "ELEMENT", variant->dtype);
+    aw_kernel_define(&kernel, "TF32", variant->unit.tf32);
+    aw_kernel_define(&kernel, "ROWS", tile->rows);
+    aw_kernel_define(&kernel, "COLUMNS", tile->columns);
+    aw_kernel_define(&kernel, "WAVE_ROWS", tile->wave_rows);
+    aw_kernel_define(&kernel, "WAVE_COLUMNS", tile->wave_columns);
+    aw_kernel_define(&kernel, "DEPTH_BYTES", tile->depth_bytes);
+    aw_kernel_define(&kernel, "STAGES", tile->stages);
+    aw_kernel_define(&kernel, "BLOCKS", tile->blocks);
+    aw_kernel_define(&kernel, "CACHED", tile->cached);
+    aw_kernel_define(&kernel, "LONG_SUMS", variant->long_sums);
+    aw_kernel_define(&kernel, "SHARED_BYTES", aw_variant_shared_bytes(variant));
+    return kernel;
+}

@@ -179,6 +179,21 @@ static void the_workspace_limit_binds_searches_and_rows(void **state) {
     assert_toy_choice(1, 100, &tight, "favourite", "user-db");
 }
 
+static void a_candidate_that_lacked_memory_is_tried_again(void **state) {
+    (void)state;
+    set_setting("workspace_limit", "unlimited");
+    toy[TOY_SPRINTER].workspace = INT64_C(1) << 50;
+    assert_toy_choice(1, 100, &normal, "favourite", "search");
+    toy[TOY_SPRINTER].workspace = TOY_WORKSPACE;
+    assert_toy_choice(1, 100, &normal, "sprinter", "search");
+}
+
+static void a_search_that_cannot_run_leaves_the_choice_to_fast_mode(void **state) {
+    (void)state;
+    assert_toy_choice(1, INT64_C(1) << 46, &normal, "favourite", "heuristic");
+    assert_int_equal(logged(AW_LOG_WARNING, "a search failed"), 1);
+}
+
 static void a_row_serves_its_layer_at_other_sizes(void **state) {
     (void)state;
     aw_candidate choice;
@@ -251,6 +266,8 @@ int main(void) {
         sandbox_test(find_ranks_the_right_answers),
         sandbox_test(a_named_solver_is_forced_and_not_stored),
         sandbox_test(the_workspace_limit_binds_searches_and_rows),
+        sandbox_test(a_candidate_that_lacked_memory_is_tried_again),
+        sandbox_test(a_search_that_cannot_run_leaves_the_choice_to_fast_mode),
         sandbox_test(a_row_serves_its_layer_at_other_sizes),
         sandbox_test(rows_belong_to_a_device_and_a_revision),
         sandbox_test(no_search_starts_inside_a_capture),

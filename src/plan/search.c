@@ -145,8 +145,19 @@ static aw_status run_heats(search *s, int *judged) {
         }
         status = compete(s, e);
         log_outcome(e, status);
+        if (status == AW_OUT_OF_MEMORY || status == AW_DRIVER_ERROR)
+            e->timing->solver = NULL;
     }
     return isfinite(s->best) ? AW_OK : status;
+}
+
+/* A candidate whose failure may not recur stays out of the row, so the next search tries it. */
+static void drop_unlucky(aw_timings *timings) {
+    int kept = 0;
+    for (int i = 0; i < timings->count; i++)
+        if (timings->timing[i].solver)
+            timings->timing[kept++] = timings->timing[i];
+    timings->count = kept;
 }
 
 static aw_status run_final(search *s) {
@@ -174,7 +185,10 @@ static aw_status run(search *s, const aw_choices *choices, aw_timings *timings) 
     aw_trial_options options = {sizeof options, .reference_operations = REFERENCE_OPERATIONS};
     AW_TRY(aw_trial_create(request->device, request->problem, &options, &s->trial));
     AW_TRY(run_heats(s, &timings->count));
-    return budgeted ? AW_OK : run_final(s);
+    if (!budgeted)
+        AW_TRY(run_final(s));
+    drop_unlucky(timings);
+    return AW_OK;
 }
 
 aw_status aw_search(const aw_request *request, const aw_choices *choices, aw_timings *timings) {

@@ -158,7 +158,7 @@ static aw_value column(sqlite3_stmt *statement, int at) {
 
 static aw_status run(aw_database *database, sqlite3_stmt *statement, const aw_value *parameters,
                      aw_row_fn row, void *context) {
-    for (int i = 0; i < sqlite3_bind_parameter_count(statement); i++)
+    for (int i = 0; parameters && i < sqlite3_bind_parameter_count(statement); i++)
         AW_TRY(checked(database, bind(statement, i + 1, &parameters[i])));
     int code = SQLITE_OK;
     while ((code = sqlite3_step(statement)) == SQLITE_ROW) {

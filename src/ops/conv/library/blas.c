@@ -129,7 +129,7 @@ static int64_t row_bytes(const aw_conv_spec *conv, const aw_windowed *tensor, aw
 }
 
 static footprint footprint_of(const aw_conv_spec *conv) {
-    footprint most = {0};
+    footprint most = {.rows = 1};
     for (int64_t i = 0; i < product_count(conv); i++) {
         product p = product_of(conv, i);
         aw_matrices unused;

@@ -21,7 +21,7 @@ static void keep(void *context, const aw_candidate *candidate) {
 static aw_status find(const aw_plan_options *options, ranking *found) {
     toy_problem problem = toy_problem_of(1, 100);
     aw_device *device = NULL;
-    found->count = 0;
+    *found = (ranking){0};
     AW_TRY(aw_device_open(NULL, &device));
     return aw_problem_find(device, &problem.base, options, keep, found);
 }

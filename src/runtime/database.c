@@ -160,9 +160,9 @@ static aw_status run(aw_database *database, sqlite3_stmt *statement, const aw_va
                      aw_row_fn row, void *context) {
     for (int i = 0; parameters && i < sqlite3_bind_parameter_count(statement); i++)
         AW_TRY(checked(database, bind(statement, i + 1, &parameters[i])));
+    aw_value columns[MOST_COLUMNS] = {0};
     int code = SQLITE_OK;
     while ((code = sqlite3_step(statement)) == SQLITE_ROW) {
-        aw_value columns[MOST_COLUMNS];
         for (int i = 0; i < sqlite3_column_count(statement) && i < MOST_COLUMNS; i++)
             columns[i] = column(statement, i);
         if (row)

@@ -33,8 +33,7 @@ typedef aw_status (*aw_database_fn)(aw_database *database, void *context);
 aw_status aw_database_read(aw_database *database, aw_database_fn work, void *context);
 aw_status aw_database_write(aw_database *database, aw_database_fn work, void *context);
 
-/* A parameter or a column. A column has every form that SQLite can convert it to, and its `text`
- * is never NULL. */
+/* A parameter or a column. A column that is a number has both numeric forms, and "" as its text. */
 typedef struct aw_value {
     enum { AW_NULL, AW_INTEGER, AW_REAL, AW_TEXT, AW_BLOB } kind;
     int64_t integer;
@@ -52,7 +51,7 @@ static inline aw_value aw_real(double real) {
 }
 
 static inline aw_value aw_string(const char *text) {
-    return (aw_value){text ? AW_TEXT : AW_NULL, .text = text};
+    return text ? (aw_value){AW_TEXT, .text = text} : (aw_value){AW_NULL, .text = ""};
 }
 
 /* The columns last for the call. */

@@ -5,6 +5,7 @@
 #include "simd/finish.h"
 #include "simd/multiply.h"
 #include "simd/pack.h"
+#include "simd/winograd.h"
 
 static void multiply_f32(const aw_product *product);
 static void multiply_f64(const aw_product *product);
@@ -25,6 +26,7 @@ static void add_arrays(char *to, const char *from, aw_dtype type, int64_t bytes)
         .name = (target), .vector_bytes = VECTOR_BYTES, .tile_vectors = TILE_VECTORS,              \
         .multiply = {multiply_f32, multiply_f64, multiply_pairs, multiply_lanewise}, .copy = copy, \
         .transpose = transpose, .pair = pair, .add = add_arrays, .finish = finish,                 \
+        .winograd = &transforms,                                                                   \
     }
 
 #endif

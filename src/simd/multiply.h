@@ -7,10 +7,6 @@
 enum {
     TILE_VECTORS = VECTOR_REGISTERS / 8,
     MOST_VECTORS = 8,
-
-    /* The part of b that one column of tiles reads stays in the first-level cache. Restarting the
-     * sums this often also keeps their rounding error small. */
-    PANEL_BYTES = VECTOR_BYTES * 512,
 };
 
 typedef struct tile {
@@ -114,8 +110,7 @@ INLINE void multiply_tile(aw_product_kind kind, int rows, int vectors, const til
 #if VECTOR_REGISTERS == 32
 #define TILES(X, kind)                                                                             \
     TALL_TILES(X, kind, 1)                                                                         \
-    TALL_TILES(X, kind, 2) TALL_TILES(X, kind, 3) TALL_TILES(X, kind, 4) X(kind, 1, 8)             \
-        X(kind, 2, 8)
+    TALL_TILES(X, kind, 2) TALL_TILES(X, kind, 3) TALL_TILES(X, kind, 4) X(kind, 1, 8) X(kind, 2, 8)
 #else
 #define TILES(X, kind)                                                                             \
     TALL_TILES(X, kind, 1)                                                                         \
@@ -139,7 +134,7 @@ static inline int next_vectors(const tile_kernels kernels, int rows, int64_t lef
 /* One column of tiles, `vectors` wide. */
 static inline void multiply_panel(const tile_kernels kernels, const aw_product *product, tile *work,
                                   int vectors) {
-    int64_t most = PANEL_BYTES / (aw_min(vectors, TILE_VECTORS) * VECTOR_BYTES);
+    int64_t most = aw_panel_terms(aw_min(vectors, TILE_VECTORS));
     int64_t terms = product->terms;
     if (terms > most)
         terms = aw_round_up(aw_ceil_div(terms, aw_ceil_div(terms, most)), 2);

@@ -22,6 +22,12 @@ typedef enum aw_product_kind {
 
 enum { AW_TILE_ROWS = 6 };
 
+/* A product takes this many terms at a time, for tiles of so many vectors. Their part of b then
+ * stays in the first-level cache, and restarting the sums keeps their rounding error small. */
+static inline int64_t aw_panel_terms(int64_t vectors) {
+    return vectors > 2 ? 128 : 256;
+}
+
 /* A matrix product whose rows and terms may lie anywhere. For each row r and column j,
  *
  *     c[r.second][j] = sum over terms t of a[r.first + t.first] * b[t.second][j]
@@ -60,6 +66,29 @@ typedef struct aw_epilogue {
     aw_activation activation;
 } aw_epilogue;
 
+enum { AW_MOST_POINTS = 8 };
+
+/* One of Winograd's transforms, on lines of values that are each `bytes` of adjacent f32. On the
+ * side that is not the points, only the values from `first` up to `end` exist: the address is the
+ * first's, and the others are zeros or are dropped. */
+typedef struct aw_transform {
+    char *to;
+    const char *from;
+    int64_t to_step, from_step; /* between the values of a line */
+    aw_extent lines;
+    int64_t bytes; /* whole vectors are touched, except in what `contract` writes */
+    int first, end;
+    bool scaled;     /* the values are a filter's taps */
+    bool accumulate; /* in `contract` */
+} aw_transform;
+
+/* By points (1, or 4 and up) and then by values, which go from 2 to one below the points. To expand
+ * as many values as points is the transform of the inputs. winograd.h has the algebra. */
+typedef struct aw_transforms {
+    void (*expand[AW_MOST_POINTS + 1][AW_MOST_POINTS + 1])(const aw_transform *pass);
+    void (*contract[AW_MOST_POINTS + 1][AW_MOST_POINTS + 1])(const aw_transform *pass);
+} aw_transforms;
+
 typedef struct aw_simd {
     const char *name;
     int vector_bytes;
@@ -80,6 +109,7 @@ typedef struct aw_simd {
     void (*add)(char *to, const char *from, aw_dtype type, int64_t bytes);
 
     void (*finish)(const aw_epilogue *epilogue);
+    const aw_transforms *winograd;
 } aw_simd;
 
 /* The kernels for an aw_device_info.target; the portable ones for a name that this build lacks. */

@@ -1,9 +1,9 @@
 #include "driver/cpu/threads.h"
 
 #include "base/arithmetic.h"
-#include "base/memory.h"
 #include "base/os.h"
 #include "base/os_cpu.h"
+#include "base/os_memory.h"
 #include "base/settings.h"
 
 #include <sched.h>
@@ -46,19 +46,25 @@ static void forget_workers(void) {
     pool.workers = 0;
 }
 
+static void free_scratch(void *scratch) {
+    aw_os_unreserve(scratch, AW_CPU_SCRATCH_BYTES);
+}
+
 static void start(void) {
     cores = aw_os_cores();
-    pthread_key_create(&scratch_key, aw_host_free);
+    pthread_key_create(&scratch_key, free_scratch);
     pthread_atfork(NULL, NULL, forget_workers);
 }
 
+/* In huge pages, which spread evenly over the sets of a cache that is indexed by physical address.
+ */
 static void *own_scratch(void) {
     void *scratch = pthread_getspecific(scratch_key);
-    if (scratch)
+    if (scratch || aw_os_reserve(AW_CPU_SCRATCH_BYTES, AW_OS_HUGE_PAGE, &scratch) != AW_OK)
         return scratch;
-    scratch = aw_host_aligned(AW_CPU_SCRATCH_BYTES, 4096);
-    if (scratch && pthread_setspecific(scratch_key, scratch)) {
-        aw_host_free(scratch);
+    if (aw_os_commit(scratch, AW_CPU_SCRATCH_BYTES) != AW_OK ||
+        pthread_setspecific(scratch_key, scratch)) {
+        free_scratch(scratch);
         return NULL;
     }
     return scratch;

@@ -37,6 +37,20 @@ int64_t aw_tiling_count(const aw_tiling *tiling) {
     return count;
 }
 
+int64_t aw_tiling_boxes(const aw_tiling *tiling) {
+    int64_t count = 1;
+    for (int dim = AW_SAMPLE; dim <= AW_WIDTH; dim++)
+        count *= aw_tiling_along(tiling, dim);
+    return count;
+}
+
+int64_t aw_tiling_index(const aw_tiling *tiling, const aw_dims *begin) {
+    int64_t index = 0;
+    for (int dim = 0; dim < AW_DIMS; dim++)
+        index = index * aw_tiling_along(tiling, dim) + begin->at[dim] / tiling->piece.at[dim];
+    return index;
+}
+
 aw_region aw_tiling_region(const aw_tiling *tiling, int64_t index) {
     aw_region region = {.count = tiling->size};
     for (int dim = AW_DIMS - 1; dim >= 0; dim--) {

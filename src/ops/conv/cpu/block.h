@@ -99,10 +99,13 @@ typedef struct aw_tiling {
 } aw_tiling;
 
 static inline int64_t aw_tiling_along(const aw_tiling *tiling, int dim) {
-    return aw_ceil_div(tiling->size.at[dim], tiling->piece.at[dim]);
+    int64_t size = tiling->size.at[dim], piece = tiling->piece.at[dim];
+    return size == piece ? 1 : aw_ceil_div(size, piece);
 }
 
 int64_t aw_tiling_count(const aw_tiling *tiling);
+int64_t aw_tiling_boxes(const aw_tiling *tiling); /* the pieces of its samples and space */
+int64_t aw_tiling_index(const aw_tiling *tiling, const aw_dims *begin);
 aw_region aw_tiling_region(const aw_tiling *tiling, int64_t index);
 
 /* The size of equal pieces, each a multiple of `unit` and about `most` at most. */

@@ -13,8 +13,14 @@ static const double prices[AW_COSTS] = {
     [AW_COST_SUMS] = 0.6,     [AW_COST_COPY] = 0.6,       [AW_COST_TRANSPOSE] = 1.5,
     [AW_COST_ELEMENT] = 0.6,  [AW_COST_TRANSFORM] = 0.4,  [AW_COST_LINE] = 3.5,
     [AW_COST_STREAM] = 1.5,   [AW_COST_JUMP] = 8,         [AW_COST_ENTRY] = 0.6,
-    [AW_COST_CALL] = 100,     [AW_COST_UNALIGNED] = 0.15,
+    [AW_COST_CALL] = 100,     [AW_COST_POINT] = 1,        [AW_COST_SPILL] = 2,
+    [AW_COST_PACKED] = 4,     [AW_COST_UNALIGNED] = 0.15,
 };
+
+static double price_of(const aw_effort *effort, aw_cost cost) {
+    (void)effort;
+    return prices[cost];
+}
 
 int64_t aw_cache_room(const aw_device_info *device) {
     return (device->cache_bytes ? device->cache_bytes : USUAL_CACHE_BYTES) * 3 / 4;
@@ -42,7 +48,7 @@ void aw_count_product(aw_effort *effort, double times, aw_product_kind kind, int
     aw_cost cost = kind == AW_PRODUCT_LANEWISE ? AW_COST_LANEWISE
                    : kind == AW_PRODUCT_PAIRS  ? AW_COST_PAIRS
                                                : AW_COST_PRODUCT;
-    int64_t restarts = aw_ceil_div(terms * aw_min(vectors, simd->tile_vectors), 512);
+    int64_t restarts = aw_ceil_div(terms, aw_panel_terms(aw_min(vectors, simd->tile_vectors)));
     effort->count[cost] += times * cycles * (double)terms;
     effort->count[AW_COST_SUMS] += times * (sums + 8 * down * across) * (double)restarts;
     effort->count[AW_COST_CALL] += times / 4;
@@ -63,21 +69,14 @@ static int64_t stretch_of(const aw_block *tensor, const aw_dims *count, int *inn
     return bytes;
 }
 
-static void count_lines(aw_effort *effort, aw_cost cost, double bytes, int64_t stretch) {
+void aw_count_lines(aw_effort *effort, aw_cost cost, double times, const aw_block *tensor,
+                    const aw_dims *count) {
+    int innermost = 0;
+    int64_t stretch = stretch_of(tensor, count, &innermost);
+    double bytes = times * (double)aw_dims_volume(count) * (double)aw_dtype_size(tensor->dtype);
     double stretches = bytes / (double)stretch;
     effort->count[cost] += stretches * (double)aw_ceil_div(stretch, AW_LINE_BYTES);
     effort->count[AW_COST_JUMP] += stretch < AW_LINE_BYTES / 2 ? 0 : stretches;
-}
-
-static double bytes_of(const aw_block *tensor, const aw_dims *count) {
-    return (double)aw_dims_volume(count) * (double)aw_dtype_size(tensor->dtype);
-}
-
-void aw_count_in_place(aw_effort *effort, double times, const aw_block *tensor,
-                       const aw_dims *count) {
-    int innermost = 0;
-    count_lines(effort, AW_COST_STREAM, times * bytes_of(tensor, count),
-                stretch_of(tensor, count, &innermost));
 }
 
 /* Elements for each one of them, when a row is moved in whole vectors. */
@@ -89,7 +88,7 @@ void aw_count_copy(aw_effort *effort, double times, const aw_block *tensor, cons
                    int lanes) {
     int innermost = 0;
     int64_t stretch = stretch_of(tensor, count, &innermost), width = aw_cpu_lanes(effort->job);
-    count_lines(effort, AW_COST_LINE, times * bytes_of(tensor, count), stretch);
+    aw_count_lines(effort, AW_COST_LINE, times, tensor, count);
     effort->count[AW_COST_CALL] += times;
 
     double elements = times * (double)aw_dims_volume(count);
@@ -124,7 +123,7 @@ double aw_whole_pieces(const aw_tiling *tiling) {
 double aw_step_microseconds(const aw_effort *effort, int64_t tasks, double share) {
     double work = 0;
     for (int cost = 0; cost < AW_COSTS; cost++)
-        work += effort->count[cost] * prices[cost] / 1e3;
+        work += effort->count[cost] * price_of(effort, cost) / 1e3;
     int64_t threads = aw_min(effort->device->processors, tasks);
     if (threads <= 1)
         return STEP_MICROSECONDS + work;
@@ -175,11 +174,13 @@ int aw_list_boxes(aw_box_choice boxes[AW_MAX_BOXES], const aw_dims *size, const 
                   int64_t least, int64_t most) {
     int count = 0;
     for (int64_t pixels = least; pixels <= most; pixels *= 2)
-        for (int64_t columns = pixels; columns;) {
+        for (int64_t columns = aw_max(pixels / unit->at[AW_HEIGHT], 1); columns;) {
             int64_t width = aw_even_piece(size->at[AW_WIDTH], columns, unit->at[AW_WIDTH]);
             int64_t rows = (pixels + width / 2) / width;
             count = add_box(boxes, count, aw_box_of(size, unit, rows, width));
-            columns = width > LONG_ROW && rows < 16 && size->at[AW_HEIGHT] > rows ? LONG_ROW : 0;
+            bool flat =
+                columns > LONG_ROW && width > LONG_ROW && rows < aw_min(size->at[AW_HEIGHT], 16);
+            columns = flat ? LONG_ROW : 0;
         }
     return count;
 }

@@ -15,8 +15,11 @@ typedef enum aw_cost {
     AW_COST_TRANSPOSE, /* vectors transposed */
     AW_COST_ELEMENT,   /* elements copied singly */
     AW_COST_TRANSFORM, /* vectors that Winograd's transforms load and store */
+    AW_COST_POINT,     /* cache lines of points that they reach, each in a stream of its own */
     AW_COST_LINE,      /* cache lines that a copy waits for, from beyond the core's own cache */
     AW_COST_STREAM,    /* the same for a product, which works meanwhile */
+    AW_COST_SPILL,     /* the same for a transform, in scratch memory that outgrew the cache */
+    AW_COST_PACKED,    /* lines of workspace that are written */
     AW_COST_JUMP,      /* stretches of such lines, each of which the prefetcher must find anew */
     AW_COST_ENTRY,     /* offsets listed */
     AW_COST_CALL,      /* copies and products set up */
@@ -42,8 +45,8 @@ void aw_count_product(aw_effort *effort, double times, aw_product_kind kind, int
 void aw_count_copy(aw_effort *effort, double times, const aw_block *tensor, const aw_dims *count,
                    int lanes);
 void aw_count_window(aw_effort *effort, double times, const aw_dims *count, aw_order order);
-void aw_count_in_place(aw_effort *effort, double times, const aw_block *tensor,
-                       const aw_dims *count);
+void aw_count_lines(aw_effort *effort, aw_cost cost, double times, const aw_block *tensor,
+                    const aw_dims *count);
 
 /* How many whole pieces would hold as much as the tiling's. */
 double aw_whole_pieces(const aw_tiling *tiling);
@@ -53,6 +56,11 @@ double aw_step_microseconds(const aw_effort *effort, int64_t tasks, double share
 
 /* Keeps a solver's best few distinct offers. */
 void aw_offer_best(aw_offers *offers, aw_config config, double microseconds);
+
+static inline void aw_offers_append(aw_offers *offers, const aw_offers *more) {
+    for (int i = 0; i < more->count; i++)
+        aw_offers_add(offers, more->offer[i]);
+}
 
 /* A box of pixels: up to `columns` wide, with `rows` rows over height, then depth, then samples.
  * Where it cuts an axis, it cuts at a multiple of `unit`. */

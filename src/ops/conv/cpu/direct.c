@@ -74,13 +74,9 @@ void aw_direct_pack_task(const void *arguments, int64_t task, void *scratch) {
 
 static aw_block shared_weights(const aw_direct *direct, const aw_region *region) {
     aw_tiling packing = aw_direct_packing(direct);
-    const int64_t *begin = region->begin.at;
     int64_t panels = aw_tiling_along(&packing, AW_CHANNEL), bytes = aw_direct_packed_bytes(direct);
-    int64_t group =
-        begin[AW_FILTER_INPUT] / packing.piece.at[AW_FILTER_INPUT] * packing.size.at[AW_GROUP] +
-        begin[AW_GROUP];
-    char *memory = aw_line_start(direct->packed) +
-                   (group * panels + begin[AW_CHANNEL] / direct->panel) * bytes;
+    char *memory =
+        aw_line_start(direct->packed) + aw_tiling_index(&packing, &region->begin) * bytes;
     aw_dims words = words_of(direct, region->count);
     aw_block packed = aw_block_take(&memory, direct->job.work, &words, AW_FILTER_BY_CHANNEL);
     packed.stride.at[AW_GROUP] = panels * bytes;
@@ -158,10 +154,7 @@ static void add_terms(const progress *task, const aw_block *sums, const aw_patch
 
 static void add_patch(void *context, const aw_patch *patch, bool folds) {
     const progress *task = context;
-    aw_block sums = task->sums;
-    for (int i = 0; i < 3; i++)
-        aw_block_narrow(&sums, AW_SPACE + i, patch->axis[i].out_start, patch->axis[i].outputs,
-                        patch->axis[i].out_step);
+    aw_block sums = aw_patch_outputs(patch, task->sums);
     aw_dims all = {{task->direct->job.filter.count.at[AW_FILTER_INPUT], 0, 0, 0, 1, 1}};
     aw_tiling terms = {aw_patch_tap_counts(patch, all), task->direct->terms};
     int64_t pieces = aw_tiling_count(&terms);

@@ -90,7 +90,7 @@ static double packing_microseconds(const aw_direct *direct, const aw_device_info
     aw_tiling packing = aw_direct_packing(direct);
     double pieces = aw_whole_pieces(&packing);
     aw_count_copy(&effort, pieces, &direct->job.filter, &packing.piece, AW_CHANNEL);
-    effort.count[AW_COST_LINE] += pieces * (double)aw_direct_packed_bytes(direct) / AW_LINE_BYTES;
+    effort.count[AW_COST_PACKED] += pieces * (double)aw_direct_packed_bytes(direct) / AW_LINE_BYTES;
     return aw_step_microseconds(&effort, aw_tiling_count(&packing), 1 / pieces);
 }
 
@@ -108,7 +108,7 @@ static double estimate(const aw_direct *direct, const piece *one, const aw_devic
     double panels = windows * (double)box->at[AW_CHANNEL] / (double)direct->panel;
 
     if (direct->reads_in_place && aw_cpu_unpadded(job))
-        aw_count_in_place(&effort, windows, &job->input, &one->window);
+        aw_count_lines(&effort, AW_COST_STREAM, windows, &job->input, &one->window);
     else
         aw_count_window(&effort, windows, &one->window, direct->staging.order);
     effort.count[AW_COST_ENTRY] += windows * (double)(one->rows + terms);
@@ -127,7 +127,7 @@ static double estimate(const aw_direct *direct, const piece *one, const aw_devic
     effort.count[AW_COST_STREAM] += panels * missed / AW_LINE_BYTES;
 
     if (direct->sums_in_place)
-        aw_count_in_place(&effort, tasks, &job->output, box);
+        aw_count_lines(&effort, AW_COST_STREAM, tasks, &job->output, box);
     else
         aw_count_copy(&effort, tasks, &job->output, box, lanes);
     return aw_step_microseconds(&effort, aw_tiling_count(&direct->tasks), 1 / tasks) +
@@ -178,8 +178,7 @@ static aw_status offer_method(const aw_conv_spec *conv, const aw_device_info *de
         else
             some_channels = aw_halve_piece(channels, some_channels, panel);
     }
-    for (int i = 0; i < shared.count; i++)
-        aw_offers_add(offers, shared.offer[i]);
+    aw_offers_append(offers, &shared);
     return AW_OK;
 }
 
@@ -187,20 +186,13 @@ static aw_status build_method(const aw_conv_spec *conv, const aw_device_info *de
                               const aw_config *config, aw_program *program) {
     aw_direct direct = method_of(conv, device, lanewise);
     configure(&direct, config);
-    aw_place packed = {AW_SLOT_NONE};
-    if (config->value[SHARED]) {
-        aw_tiling packing = aw_direct_packing(&direct);
-        int64_t pieces = aw_tiling_count(&packing);
-        packed =
-            aw_program_packed(program, pieces * aw_direct_packed_bytes(&direct) + AW_LINE_BYTES);
-        aw_step step = aw_cpu_step(conv, &direct.job, sizeof direct, aw_direct_pack_task, pieces);
-        aw_step_bind(&step, &direct.packed, packed);
-        step.packs = true;
-        AW_TRY(aw_program_add(program, &step));
-    }
     aw_step step = aw_cpu_step(conv, &direct.job, sizeof direct, aw_direct_task,
                                aw_tiling_count(&direct.tasks));
-    aw_step_bind(&step, &direct.packed, packed);
+    if (config->value[SHARED]) {
+        aw_tiling packing = aw_direct_packing(&direct);
+        AW_TRY(aw_cpu_add_packing(program, &step, &direct.packed, aw_direct_pack_task,
+                                  aw_tiling_count(&packing), aw_direct_packed_bytes(&direct)));
+    }
     return aw_program_add(program, &step);
 }
 

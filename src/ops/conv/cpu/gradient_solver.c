@@ -12,12 +12,10 @@ static void configure(aw_gradient *gradient, const aw_config *config) {
     aw_reduction *reduction = &gradient->reduction;
     const aw_cpu_job *job = &reduction->job;
     aw_dims *piece = &reduction->filter.piece, *pixels = &reduction->boxes.size;
-    reduction->filter.size = job->filter.count;
     *piece = (aw_dims){{value[INPUTS], 1, 1, 1, value[GROUPS], value[CHANNELS]}};
     for (int dim = AW_WIDTH; dim >= AW_DEPTH; dim--)
         piece->at[dim] =
             aw_even_piece(job->filter.count.at[dim], MOST_TAPS / aw_dims_space(piece), 1);
-    *pixels = aw_dims_with(aw_dims_with(job->output.count, AW_GROUP, 1), AW_CHANNEL, 1);
     reduction->boxes.piece = aw_box_of(pixels, &aw_any_cut, value[ROWS], value[COLUMNS]);
     reduction->splits = value[SPLITS];
     reduction->lanes = lanes_along[value[LANES]];
@@ -84,13 +82,11 @@ static aw_effort effort_of(const aw_gradient *gradient, const staged *box,
     return effort;
 }
 
-/* Offers that need no workspace are kept apart, so that they are never crowded out. */
 typedef struct search {
     aw_gradient gradient;
-    const aw_device_info *device;
     aw_box_choice boxes[AW_MAX_BOXES];
     int box_count;
-    aw_offers *whole, split;
+    aw_split_offers offers;
 } search;
 
 static void offer_piece(search *state, aw_config config) {
@@ -102,13 +98,8 @@ static void offer_piece(search *state, aw_config config) {
         staged box = staged_of(&state->gradient);
         if (box.bytes > aw_reduction_room(reduction))
             continue;
-        aw_effort effort = effort_of(&state->gradient, &box, state->device);
-        int32_t splits[AW_MAX_SPLIT_CHOICES];
-        for (int s = aw_list_splits(reduction, state->device, splits) - 1; s >= 0; s--) {
-            reduction->splits = config.value[SPLITS] = splits[s];
-            double microseconds = aw_reduction_microseconds(reduction, effort);
-            aw_offer_best(s ? &state->split : state->whole, config, microseconds);
-        }
+        aw_effort effort = effort_of(&state->gradient, &box, state->offers.device);
+        aw_offer_splits(&state->offers, reduction, &effort, &(aw_effort){0}, config, SPLITS);
     }
 }
 
@@ -138,7 +129,7 @@ static void offer_lanes(search *state, int32_t choice) {
                                                       : AW_CHANNEL;
         if (piece.at[dim] > unit[dim])
             piece.at[dim] = aw_halve_piece(size->at[dim], piece.at[dim], unit[dim]);
-        else if (!state->whole->count && inputs > 1) /* a huge filter */
+        else if (!state->offers.whole->count && inputs > 1) /* a huge filter */
             piece.at[AW_FILTER_INPUT] /= 2;
         else
             return;
@@ -149,8 +140,7 @@ static aw_status offer(const aw_problem *problem, const aw_device_info *device, 
     const aw_conv_spec *conv = aw_conv_of(problem);
     if (aw_cpu_gathers(conv))
         return AW_REFUSE("it computes only weight and bias gradients");
-    search state = {
-        .gradient.reduction.job = aw_cpu_job_of(conv, device), .device = device, .whole = offers};
+    search state = {.gradient = {aw_reduction_of(conv, device)}, .offers = {device, offers}};
     const aw_cpu_job *job = &state.gradient.reduction.job;
     state.box_count = aw_list_boxes(state.boxes, &job->output.count, &aw_any_cut, 64, 1024);
     offer_lanes(&state, 0);
@@ -158,15 +148,14 @@ static aw_status offer(const aw_problem *problem, const aw_device_info *device, 
         offer_lanes(&state, 1);
     if (aw_cpu_require_small_groups(conv) == AW_OK)
         offer_lanes(&state, 2);
-    for (int i = 0; i < state.split.count; i++)
-        aw_offers_add(offers, state.split.offer[i]);
+    aw_offers_append(offers, &state.offers.split);
     return AW_OK;
 }
 
 static aw_status build(const aw_problem *problem, const aw_device_info *device,
                        const aw_config *config, aw_program *program) {
     const aw_conv_spec *conv = aw_conv_of(problem);
-    aw_gradient gradient = {.reduction.job = aw_cpu_job_of(conv, device)};
+    aw_gradient gradient = {aw_reduction_of(conv, device)};
     configure(&gradient, config);
     return aw_reduction_build(conv, &gradient.reduction, sizeof gradient, aw_gradient_task,
                               program);

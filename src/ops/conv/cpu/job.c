@@ -70,6 +70,16 @@ aw_step aw_cpu_step(const aw_conv_spec *conv, const aw_cpu_job *job, size_t argu
     return step;
 }
 
+aw_status aw_cpu_add_packing(aw_program *program, aw_step *step, char *const *packed,
+                             aw_task_fn task, int64_t tasks, int64_t bytes) {
+    aw_step_bind(step, packed, aw_program_packed(program, tasks * bytes + AW_LINE_BYTES));
+    aw_step packing = *step;
+    packing.task = task;
+    packing.tasks = tasks;
+    packing.packs = true;
+    return aw_program_add(program, &packing);
+}
+
 aw_order aw_factor_order(const aw_cpu_job *job) {
     const aw_block *input = &job->input;
     bool planes = aw_abs(input->stride.at[AW_WIDTH]) < aw_abs(input->stride.at[AW_CHANNEL]);

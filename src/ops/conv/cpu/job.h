@@ -28,6 +28,10 @@ aw_cpu_job aw_cpu_job_of(const aw_conv_spec *conv, const aw_device_info *device)
 aw_step aw_cpu_step(const aw_conv_spec *conv, const aw_cpu_job *job, size_t argument_bytes,
                     aw_task_fn task, int64_t tasks);
 
+/* Adds a step like `step` whose tasks each pack `bytes` of weights, and binds `packed` in both. */
+aw_status aw_cpu_add_packing(aw_program *program, aw_step *step, char *const *packed,
+                             aw_task_fn task, int64_t tasks, int64_t bytes);
+
 static inline int64_t aw_cpu_lanes(const aw_cpu_job *job) {
     return job->simd->vector_bytes / (int64_t)aw_dtype_size(job->work);
 }

@@ -1,7 +1,6 @@
 #include "ops/conv/cpu/patch.h"
 
-/* Outputs from `first` up to `end`: all of them, or in a data gradient those of first's phase. */
-static aw_gather_axis gather_from(const aw_cpu_job *job, int axis, int64_t first, int64_t end) {
+aw_gather_axis aw_patch_axis(const aw_cpu_job *job, int axis, int64_t first, int64_t end) {
     bool backward = job->pass == AW_CONV_GRAD_INPUT;
     aw_conv_spec line = {.pass = backward ? AW_CONV_GRAD_INPUT : AW_CONV_FORWARD,
                          .axis = {job->axis[axis]}};
@@ -17,7 +16,7 @@ aw_patch aw_patch_of(const aw_cpu_job *job, const aw_region *region) {
     aw_patch patch;
     for (int i = 0; i < 3; i++) {
         int64_t first = region->begin.at[AW_SPACE + i];
-        patch.axis[i] = gather_from(job, i, first, first + region->count.at[AW_SPACE + i]);
+        patch.axis[i] = aw_patch_axis(job, i, first, first + region->count.at[AW_SPACE + i]);
         patch.axis[i].taps = aw_ceil_div(job->axis[i].filter, aw_abs(patch.axis[i].tap_step));
     }
     return patch;
@@ -53,7 +52,7 @@ static void walk_axis(walk *state, int axis, bool folds) {
     int64_t first = state->region->begin.at[AW_SPACE + axis];
     int64_t count = state->region->count.at[AW_SPACE + axis];
     for (int64_t phase = 0; phase < (backward ? aw_min(given->stride, count) : 1); phase++) {
-        *gather = gather_from(state->job, axis, first + phase, first + count);
+        *gather = aw_patch_axis(state->job, axis, first + phase, first + count);
         gather->out_start = phase;
         walk_axis(state, axis + 1, folds);
     }
@@ -64,7 +63,7 @@ static void walk_axis(walk *state, int axis, bool folds) {
         int64_t image = aw_conv_source(given, at) - first;
         if (image < 0 || image >= count)
             continue;
-        *gather = gather_from(state->job, axis, at, at + 1);
+        *gather = aw_patch_axis(state->job, axis, at, at + 1);
         gather->out_start = image;
         walk_axis(state, axis + 1, true);
     }

@@ -9,6 +9,9 @@ typedef struct aw_patch {
     aw_gather_axis axis[3];
 } aw_patch;
 
+/* Outputs from `first` up to `end`: all of them, or in a data gradient those of first's phase. */
+aw_gather_axis aw_patch_axis(const aw_cpu_job *job, int axis, int64_t first, int64_t end);
+
 /* All the taps, for a region of the output; or, in a data gradient, for the largest of its phases.
  */
 aw_patch aw_patch_of(const aw_cpu_job *job, const aw_region *region);
@@ -28,6 +31,14 @@ static inline aw_block aw_patch_weights(const aw_patch *patch, aw_block filter) 
         aw_block_narrow(&filter, AW_SPACE + i, patch->axis[i].tap_start, patch->axis[i].taps,
                         patch->axis[i].tap_step);
     return filter;
+}
+
+/* The patch's outputs, of a task's. */
+static inline aw_block aw_patch_outputs(const aw_patch *patch, aw_block outputs) {
+    for (int i = 0; i < 3; i++)
+        aw_block_narrow(&outputs, AW_SPACE + i, patch->axis[i].out_start, patch->axis[i].outputs,
+                        patch->axis[i].out_step);
+    return outputs;
 }
 
 /* Receives one phase of a region, or one line of padding that `folds` onto outputs seen before. */

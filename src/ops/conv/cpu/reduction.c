@@ -8,6 +8,14 @@
  * summed from zero and then added to the total. */
 enum { BOXES_IN_A_ROW = 512 };
 
+aw_reduction aw_reduction_of(const aw_conv_spec *conv, const aw_device_info *device) {
+    aw_reduction reduction = {.job = aw_cpu_job_of(conv, device), .lanes = AW_CHANNEL};
+    reduction.filter.size = reduction.job.filter.count;
+    reduction.boxes.size = reduction.job.output.count;
+    reduction.boxes.size.at[AW_GROUP] = reduction.boxes.size.at[AW_CHANNEL] = 1;
+    return reduction;
+}
+
 static aw_order order_of(const aw_reduction *reduction) {
     return reduction->lanes == AW_GROUP     ? AW_FILTER_BY_GROUP
            : reduction->lanes == AW_CHANNEL ? AW_FILTER_BY_CHANNEL
@@ -83,34 +91,41 @@ static void add_splits_task(const void *arguments, int64_t piece, void *scratch)
     finish(reduction, &filter, &total, scratch);
 }
 
-/* One, and the fewest that give each thread the same number of tasks, or nearly. */
-int aw_list_splits(const aw_reduction *reduction, const aw_device_info *device,
-                   int32_t splits[AW_MAX_SPLIT_CHOICES]) {
-    int64_t pieces = aw_tiling_count(&reduction->filter),
-            boxes = aw_tiling_count(&reduction->boxes);
-    int64_t threads = device->processors, even = threads / aw_gcd(threads, pieces);
-    const int64_t wanted[] = {threads / pieces, even, threads > 1 ? 3 * even : 1};
-    int count = 1;
-    splits[0] = 1;
-    for (int i = 0; i < AW_COUNT(wanted); i++)
-        if (aw_min(wanted[i], boxes) > splits[count - 1])
-            splits[count++] = (int32_t)aw_min(wanted[i], boxes);
-    return count;
-}
-
-double aw_reduction_microseconds(const aw_reduction *reduction, aw_effort effort) {
-    int64_t count = aw_tiling_count(&reduction->filter), splits = reduction->splits;
+static double estimate(const aw_reduction *reduction, int64_t splits, aw_effort effort,
+                       const aw_effort *each_split) {
+    int64_t count = aw_tiling_count(&reduction->filter);
     int64_t boxes = aw_max(aw_tiling_count(&reduction->boxes), 1);
     double pieces = aw_whole_pieces(&reduction->filter);
     double lines = (double)(count * splits * sum_bytes(reduction)) / AW_LINE_BYTES;
     double share = (double)aw_ceil_div(boxes, splits) / (double)boxes / pieces;
+    for (int cost = 0; cost < AW_COSTS; cost++)
+        effort.count[cost] += (double)splits * each_split->count[cost];
     aw_effort adding = {effort.job, effort.device};
     aw_count_copy(splits > 1 ? &adding : &effort, pieces, &reduction->job.filter,
                   &reduction->filter.piece, reduction->lanes);
-    effort.count[splits > 1 ? AW_COST_LINE : AW_COST_COPY] += lines;
+    effort.count[splits > 1 ? AW_COST_PACKED : AW_COST_COPY] += lines;
     adding.count[AW_COST_LINE] += lines;
     return aw_step_microseconds(&effort, count * splits, share) +
            (splits > 1 ? aw_step_microseconds(&adding, count, 1 / pieces) : 0);
+}
+
+/* One split, and the fewest that give each thread the same number of tasks, or nearly. */
+void aw_offer_splits(aw_split_offers *offers, const aw_reduction *reduction,
+                     const aw_effort *summing, const aw_effort *each_split, aw_config config,
+                     int parameter) {
+    int64_t pieces = aw_tiling_count(&reduction->filter), threads = offers->device->processors;
+    int64_t boxes = aw_max(aw_tiling_count(&reduction->boxes), 1), tried = 0;
+    int64_t even = threads / aw_gcd(threads, pieces);
+    const int64_t wanted[] = {1, threads / pieces, even, threads > 1 ? 3 * even : 1};
+    for (int i = 0; i < AW_COUNT(wanted); i++) {
+        int64_t splits = aw_min(wanted[i], boxes);
+        if (splits <= tried)
+            continue;
+        tried = splits;
+        config.value[parameter] = (int32_t)splits;
+        aw_offer_best(splits > 1 ? &offers->split : offers->whole, config,
+                      estimate(reduction, splits, *summing, each_split));
+    }
 }
 
 aw_status aw_reduction_build(const aw_conv_spec *conv, const aw_reduction *reduction,

@@ -18,6 +18,9 @@ typedef struct aw_reduction {
     char *partials;
 } aw_reduction;
 
+/* With the tilings' sizes, and lanes along the output channels. */
+aw_reduction aw_reduction_of(const aw_conv_spec *conv, const aw_device_info *device);
+
 /* Adds the boxes from `first` up to `end` to the sums for a piece of the filter. */
 typedef void (*aw_sum_boxes_fn)(const aw_reduction *reduction, const aw_region *filter,
                                 int64_t first, int64_t end, const aw_block *sums, char *memory);
@@ -32,13 +35,17 @@ aw_region aw_reduction_box(const aw_reduction *reduction, const aw_region *filte
 /* The scratch memory that is left for an aw_sum_boxes_fn; it may be negative. */
 int64_t aw_reduction_room(const aw_reduction *reduction);
 
-/* Numbers of splits that are worth estimating; gives how many. */
-enum { AW_MAX_SPLIT_CHOICES = 4 };
-int aw_list_splits(const aw_reduction *reduction, const aw_device_info *device,
-                   int32_t splits[AW_MAX_SPLIT_CHOICES]);
+/* Offers that need no workspace are kept apart, so that they are never crowded out. */
+typedef struct aw_split_offers {
+    const aw_device_info *device;
+    aw_offers *whole, split;
+} aw_split_offers;
 
-/* Both steps' time, given the effort of summing the boxes. */
-double aw_reduction_microseconds(const aw_reduction *reduction, aw_effort effort);
+/* Offers `config` with each number of splits that is worth estimating, in its `parameter`. The
+ * efforts are those of summing all the boxes, and of what else each split does. */
+void aw_offer_splits(aw_split_offers *offers, const aw_reduction *reduction,
+                     const aw_effort *summing, const aw_effort *each_split, aw_config config,
+                     int parameter);
 
 aw_status aw_reduction_build(const aw_conv_spec *conv, const aw_reduction *reduction,
                              size_t argument_bytes, aw_task_fn task, aw_program *program);

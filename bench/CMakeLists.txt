@@ -9,3 +9,7 @@ foreach(part pool graph registry)
 endforeach()
 target_sources(bench_pool PRIVATE runtime/traces.c)
 add_dependencies(bench_registry bench_library)
+
+# The wait for a first convolution, and for a plan at a new size.
+add_executable(bench_first_run first_run.c)
+target_link_libraries(bench_first_run PRIVATE anywave)

@@ -1,7 +1,7 @@
 /* How long a process waits for its first convolution, with the device already started, and how long
  * it then takes to plan the same layer at sizes that it has not seen.
  *
- *     first_run 'convfp16 -n 1 -c 512 -H 128 -W 128 -k 512 -p 1 -q 1 -F 1'
+ *     bench_first_run 'convfp16 -n 1 -c 512 -H 128 -W 128 -k 512 -p 1 -q 1 -F 1'
  */
 #include <anywave/anywave.h>
 
@@ -84,7 +84,7 @@ int main(int argc, char **argv) {
     aw_device *device = NULL;
     aw_line line = {.size = sizeof line};
     if (argc != 2) {
-        fputs("usage: first_run 'LINE'\n", stderr);
+        fputs("usage: bench_first_run 'LINE'\n", stderr);
         return 2;
     }
     check(aw_line_parse(argv[1], &line));

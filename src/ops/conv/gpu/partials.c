@@ -6,7 +6,12 @@
 #include "tile/divide.h"
 #include "tile/family.h"
 
-enum { LONGEST_RUN = 8, LARGEST_TEAM_SHIFT = 5, BUSY_THREADS_PER_PROCESSOR = 512 };
+enum {
+    LONGEST_RUN = 8,
+    STORED_PIXELS = 32,
+    LARGEST_TEAM_SHIFT = 5,
+    BUSY_THREADS_PER_PROCESSOR = 512
+};
 
 static aw_dtype accumulator_of(aw_dtype dtype) {
     return dtype == AW_F64 ? AW_F64 : dtype == AW_I8 ? AW_I32 : AW_F32;
@@ -43,27 +48,44 @@ static int team_shift(const aw_device_info *device, int64_t runs, int64_t splits
     return shift;
 }
 
+/* Shapes a tile of up to `size` runs. One that is stored along its pixels has enough of them to
+ * fill a few sectors, or else all that lie together. */
+static void shape_tile(aw_partials_args *args, const aw_conv_result *result, int64_t run,
+                       int64_t size) {
+    int64_t together = result->space[0] * result->space[1] * result->space[2];
+    int64_t pixels = args->along_pixels ? aw_min(aw_min(together, STORED_PIXELS), size) : 1;
+    int64_t runs = aw_ceil_div(result->channels, run), across = aw_ceil_div(runs, size / pixels);
+    int64_t tile_runs = aw_ceil_div(runs, across);
+    args->tile_pixels = aw_divisor_of(size / tile_runs / pixels * pixels);
+    args->tile_runs = aw_divisor_of(tile_runs);
+    args->tile_channels = aw_divisor_of(tile_runs * run);
+    args->tiles_across = aw_divisor_of(across);
+}
+
 aw_status aw_partials_add_sum(aw_program *program, const aw_conv_spec *conv,
                               const aw_device_info *device, const aw_partials *partials) {
     aw_conv_result result = aw_conv_result_of(conv);
     int64_t run = AW_VECTOR_BYTES / (int64_t)aw_dtype_size(result.view->dtype);
-    int64_t runs = aw_ceil_div(aw_conv_result_elements(&result), run);
+    int64_t pixels = aw_conv_result_elements(&result) / result.channels;
     aw_partials_args args = {
-        .elements = aw_conv_result_elements(&result),
         .pitch = partials->pitch,
-        .channels = aw_divisor64_of(result.channels),
+        .pixels = (unsigned)pixels,
+        .channels = (unsigned)result.channels,
         .splits = (int)partials->splits,
-        .team_shift = team_shift(device, runs, partials->splits),
+        .team_shift =
+            team_shift(device, pixels * aw_ceil_div(result.channels, run), partials->splits),
         .chunked = aw_epilogue_has_channel_chunks(conv, result.channels),
+        .along_pixels = aw_abs(result.view->channel) > 1,
     };
     for (int i = 0; i < 3; i++)
-        args.space[i] = aw_divisor64_of(result.space[i]);
+        args.space[i] = aw_divisor_of(result.space[i]);
+    shape_tile(&args, &result, run, AW_PARTIALS_THREADS >> args.team_shift);
+    int64_t tiles = aw_ceil_div(pixels, args.tile_pixels.value) * args.tiles_across.value;
     aw_step step = {
         .kernel = aw_partials_kernel(conv->dtype),
-        .shape = {.grid = {(uint32_t)aw_ceil_div(runs << args.team_shift, AW_PARTIALS_THREADS), 1,
-                           1},
+        .shape = {.grid = {(uint32_t)tiles, 1, 1},
                   .threads = AW_PARTIALS_THREADS,
-                  .shared_bytes = AW_PARTIALS_THREADS * LONGEST_RUN * sizeof(float),
+                  .shared_bytes = AW_PARTIALS_SHARED_BYTES,
                   .early_start = true},
         .arguments = &args,
         .argument_bytes = sizeof args,

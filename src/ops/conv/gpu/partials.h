@@ -7,7 +7,7 @@
 #include "plan/solver.h"
 
 /* Larger results fill a device without splitting, and would overflow HIP's grid. */
-#define AW_PARTIALS_MAX_ELEMENTS INT32_MAX
+#define AW_PARTIALS_MAX_ELEMENTS (1 << 30)
 
 typedef struct aw_partials {
     aw_conv_view view; /* of split 0: the result's extents, dense, channels last */

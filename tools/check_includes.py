@@ -27,6 +27,8 @@ def faults(path: Path) -> Iterator[str]:
     layer = rest[0] if top == "src" else top
     # Whatever is not a layer of the library is built on the public API alone.
     allowed = ALLOWED.get(layer, set())
+    if layer in ALLOWED and path.suffix in (".cu", ".cuh"):
+        allowed = allowed | {"tile"}  # where every GPU kernel starts
     for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
         if not (match := INCLUDE.match(line)):
             continue

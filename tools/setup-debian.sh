@@ -33,47 +33,64 @@ relocate_packages() {
     hash -r
 }
 
-unpack_packages() {
-    local state=$cache/apt archive
-    local options=(-qq -o "Dir::State::Lists=$state/lists" -o "Dir::Cache=$state"
-        -o Debug::NoLocking=1)
-    mkdir -p "$state/lists/partial" "$state/archives/partial" "$unpacked"
-    apt-get "${options[@]}" update 2>/dev/null || say "the package lists could not be updated"
-    apt-get "${options[@]}" install --download-only --no-install-recommends "$@"
-    for archive in "$state"/archives/*.deb; do
+can_sudo() { sudo -n true || { [[ -t 0 ]] && sudo -v; }; } 2>/dev/null
+
+# Decides, once, how apt will be run, and updates its lists.
+start_apt() {
+    [[ -z ${apt_started-} ]] || return 0
+    apt_started=yes apt_options=(-qq) as_root=(env DEBIAN_FRONTEND=noninteractive) unpack=
+    if ((EUID != 0)) && can_sudo; then
+        as_root=(sudo "${as_root[@]}")
+    elif ((EUID != 0)); then
+        unpack=yes
+        apt_options+=(-o "Dir::State::Lists=$cache/apt/lists" -o "Dir::Cache=$cache/apt"
+            -o Debug::NoLocking=1)
+        mkdir -p "$cache"/apt/{lists,archives}/partial "$unpacked"
+    fi
+    apt_get update 2>/dev/null || say "the package lists could not be updated"
+}
+
+apt_get() { "${as_root[@]}" apt-get "${apt_options[@]}" --no-install-recommends "$@" >/dev/null; }
+
+install_packages() {
+    say "installing $*"
+    has_command apt-get || { say "there is no apt-get; install them by hand" && exit 1; }
+    start_apt
+    apt_get install ${unpack:+--download-only} "$@"
+    [[ -n $unpack ]] || return 0
+    local archive
+    for archive in "$cache"/apt/archives/*.deb; do
         dpkg-deb --extract "$archive" "$unpacked"
     done
     relocate_packages
     use_unpacked_packages
 }
 
-can_sudo() { sudo -n true || { [[ -t 0 ]] && sudo -v; }; } 2>/dev/null
+has_command() { command -v "$1"; } &>/dev/null
+has_header() { echo "#include <$1>" | cc -E -; } &>/dev/null
+has_module() { python3 -c "import $1"; } &>/dev/null
 
-install_packages() {
-    say "installing $*"
-    command -v apt-get >/dev/null || { say "there is no apt-get; install them by hand" && exit 1; }
-    local as_root=(env DEBIAN_FRONTEND=noninteractive)
-    if ((EUID != 0)); then
-        if ! can_sudo; then
-            unpack_packages "$@"
-            return
-        fi
-        as_root=(sudo "${as_root[@]}")
-    fi
-    "${as_root[@]}" apt-get -qq update || say "the package lists could not be updated"
-    "${as_root[@]}" apt-get -qq install --no-install-recommends "$@" >/dev/null
-}
-
-has_command() { command -v "$1"; }
-has_header() { echo "#include <$1>" | cc -E -; }
-has_module() { python3 -c "import $1"; }
-
-# need PACKAGE:TEST:SUBJECT...: installs each package for which has_TEST SUBJECT fails.
-need() {
-    local entry package test subject missing=()
+# missing PACKAGE:TEST:SUBJECT...: prints each package for which has_TEST SUBJECT fails.
+missing() {
+    local entry package test subject
     for entry; do
         IFS=: read -r package test subject <<<"$entry"
-        "has_$test" "$subject" &>/dev/null || missing+=("$package")
+        "has_$test" "$subject" || echo "$package"
     done
-    ((${#missing[@]} == 0)) || install_packages "${missing[@]}"
+}
+
+need() {
+    local packages
+    mapfile -t packages < <(missing "$@")
+    ((${#packages[@]} == 0)) || install_packages "${packages[@]}"
+}
+
+# As need, but goes on without packages that this release of the system does not have.
+want() {
+    [[ -n $(missing "$@") ]] || return 0
+    if has_command apt-get && start_apt && apt_get install --simulate "${@%%:*}" 2>/dev/null; then
+        need "$@"
+    else
+        say "going on without ${*%%:*}, which this system does not offer"
+    fi
 }

@@ -140,6 +140,18 @@ static void system_code_that_the_driver_rejects_is_compiled_here(void **state) {
     assert_compiles(1, driver_rejects_next_module() && plans(1, 100, "favourite"));
 }
 
+static bool compiler_fails_once(void) {
+    enum { NVRTC_ERROR_COMPILATION = 6 };
+    sim_fail("nvrtcCompileProgram", 0, NVRTC_ERROR_COMPILATION);
+    return true;
+}
+
+static void a_solver_that_does_not_compile_is_passed_over(void **state) {
+    (void)state;
+    assert_compiles(2, compiler_fails_once() && plans(1, 100, "liar") &&
+                           logged(AW_LOG_WARNING, "favourite is passed over: with THREADS") == 1);
+}
+
 static bool plans_in_the_hosts_capture(void) {
     aw_device *device = NULL;
     aw_plan_options options = {sizeof options, .search = true};
@@ -169,6 +181,7 @@ int main(void) {
         cache_test(warming_compiles_the_best_kernel_regardless),
         cache_test(a_system_database_needs_no_compiler),
         cache_test(system_code_that_the_driver_rejects_is_compiled_here),
+        cache_test(a_solver_that_does_not_compile_is_passed_over),
         cache_test(no_search_starts_inside_the_hosts_capture),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -10,7 +10,7 @@
 #include <anywave/target.h>
 #include <anywave/tuning.h>
 
-#include <string.h>
+#include <stdio.h>
 #include <strings.h>
 
 typedef struct warming {
@@ -69,21 +69,23 @@ static aw_status list_problem(warming *w, const aw_problem *problem) {
     return status == AW_OK ? AW_OK : AW_FAIL(status, "%s: %s", request.key.line, aw_last_error());
 }
 
+/* Goes on past a kernel that does not compile. Any other failure would only recur. */
 static void compile_task(const void *arguments, int64_t task, void *scratch) {
     (void)scratch;
     warming *w = *(warming *const *)arguments;
+    const aw_kernel_spec *kernel = &w->list.kernel[task].spec;
     aw_lock(&w->lock);
-    bool failed = w->status != AW_OK;
+    bool given_up = w->status != AW_OK && w->status != AW_COMPILE_ERROR;
     aw_unlock(&w->lock);
-    if (failed)
+    if (given_up)
         return;
-    aw_status status = aw_kernel_store(&w->info, &w->list.kernel[task].spec);
+    aw_status status = aw_kernel_store(&w->info, kernel);
     aw_lock(&w->lock);
-    if (status != AW_OK && w->status == AW_OK) {
+    if (status != AW_OK && (w->status == AW_OK || status != AW_COMPILE_ERROR)) {
         w->status = status;
-        aw_append(w->message, sizeof w->message, "%s", aw_last_error());
+        snprintf(w->message, sizeof w->message, "%s", aw_last_error());
     }
-    if (w->status == AW_OK && w->options.progress)
+    if (w->options.progress)
         w->options.progress(w->options.context, ++w->done, w->list.count);
     aw_unlock(&w->lock);
 }

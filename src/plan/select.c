@@ -135,6 +135,13 @@ static aw_status load(const aw_request *request, const aw_choices *choices, aw_p
     return aw_program_load(&(*plan)->program, request->device);
 }
 
+static bool has_other_solver(const aw_choices *choices, const aw_solver *solver) {
+    for (int i = 0; i < choices->count; i++)
+        if (choices->choice[i].solver != solver && !choices->choice[i].offer.tuning_only)
+            return true;
+    return false;
+}
+
 static void drop_solver(aw_choices *choices, const aw_solver *solver) {
     int kept = 0;
     for (int i = 0; i < choices->count; i++)
@@ -152,8 +159,12 @@ static aw_status choose(const aw_request *request, aw_plan **plan) {
     else if (request->options.search && !request->options.config)
         tune(request, true, &choices, &put_off); /* failing that, the solver's own first choice */
     aw_status status = load(request, &choices, plan);
-    /* A vendor's library may turn down a product only when it sees it. */
-    if (status == AW_UNSUPPORTED && *plan && !request->options.solver) {
+    /* A compiler may be too old for one solver, and a vendor's library may turn a product down. */
+    if ((status == AW_COMPILE_ERROR || status == AW_UNSUPPORTED) && *plan &&
+        !request->options.solver && has_other_solver(&choices, (*plan)->choice.solver)) {
+        const char *name = (*plan)->choice.solver->name;
+        if (status == AW_COMPILE_ERROR)
+            aw_warn_once(name, "the solver %s is passed over: %s", name, aw_last_error());
         drop_solver(&choices, (*plan)->choice.solver);
         aw_plan_destroy(*plan);
         *plan = NULL;

@@ -63,7 +63,10 @@ static aw_status fetch_or_compile(const aw_device_info *info, aw_kernel_key *key
     if (aw_kernel_table_fetch(AW_USER_STORE, key, code))
         return AW_OK;
     double start = aw_os_seconds();
-    AW_TRY(compiler_of(info)->compile(source, key->entry, key->target, code));
+    aw_status status = compiler_of(info)->compile(source, key->entry, key->target, code);
+    if (status == AW_COMPILE_ERROR && *key->defines)
+        return AW_FAIL(status, "with %sdefined, %s", key->defines, aw_last_error());
+    AW_TRY(status);
     aw_log(AW_LOG_DEBUG, "compiled %s %sfor %s in %.0f ms", key->entry, key->defines, key->target,
            1e3 * (aw_os_seconds() - start));
     aw_kernel_table_add(key, code);

@@ -14,6 +14,5 @@ else()
   message(STATUS "Not building examples/denoise, which needs libpng and Jansson")
 endif()
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/plugin/CMakeLists.txt)
-  add_subdirectory(plugin)
-endif()
+add_subdirectory(plugin)
+add_custom_target(anywave_examples DEPENDS example_conv $<TARGET_NAME_IF_EXISTS:denoise>)

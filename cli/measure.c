@@ -43,10 +43,6 @@ static size_t workspace_used(const cli_job *job, const aw_candidate *choice) {
     return choice->workspace - (job->weights == AW_PACKED_WEIGHTS ? choice->packed : 0);
 }
 
-static bool has_estimate(const aw_candidate *choice) {
-    return choice->source == AW_SOURCE_HEURISTIC || choice->source == AW_SOURCE_FORCED;
-}
-
 static aw_device_info device_of(const cli_job *job) {
     aw_device_info device = {.size = sizeof device};
     aw_device_describe(job->device, &device);
@@ -74,7 +70,7 @@ json_t *cli_result_json(const cli_job *job, const cli_result *result) {
         {"workspace", json_integer((json_int_t)workspace_used(job, choice))},
         {"packed", json_boolean(job->weights == AW_PACKED_WEIGHTS)},
         {"ms", number_if(ms >= 0, ms)},
-        {"estimate_ms", number_if(planned && has_estimate(choice), choice->milliseconds)},
+        {"estimate_ms", number_if(planned && !choice->measured, choice->milliseconds)},
         {"tflops", number_if(ms > 0, job->info.operations / ms * 1e-9)},
         {"verified", job->verify ? json_boolean(report->passed) : json_null()},
         {"compared", json_integer(report->compared)},
@@ -101,7 +97,7 @@ void cli_result_print(const cli_job *job, const cli_result *result) {
     if (choice->solver) {
         printf(" %s%s%s (%s", choice->solver, *choice->config ? " " : "", choice->config,
                aw_source_name(choice->source));
-        if (has_estimate(choice))
+        if (!choice->measured)
             printf(", estimate %.4f ms", choice->milliseconds);
         printf(", workspace %zu)", workspace_used(job, choice));
     }

@@ -44,6 +44,7 @@ static void lists(void **state) {
     READS("\xff\xfe"
           "c\0o\0n\0v\0\r\0\n\0",
           "1:conv()");
+    READS("conv\xc2\xa0-n 1 #\xc2\xa0it's\xc2\xa0red\033[0m", "1:conv -n 1(it's red)");
     READS("My layers\n```\n$ `conv -n 1`\n```\n\"conv -n 2\"\n", "3:conv -n 1()5:conv -n 2()");
 }
 
@@ -73,6 +74,7 @@ static void logs(void **state) {
 /* They are handed on, for the parser to refuse. */
 static void damaged_commands_are_not_skipped(void **state) {
     (void)state;
+    READS("conv \xe2\x80\x93n 1", "1:conv \xe2\x80\x93n 1()"); /* a word processor's dash */
     READS("convf16 -n 1\nconv -n 1\n -k 8 -m conv -g 1\nMIOpenDriver convfp8 -n 1\n",
           "1:convf16 -n 1()2:conv -n 1()3:-k 8 -m conv -g 1()4:convfp8 -n 1()");
 }

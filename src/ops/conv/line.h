@@ -12,6 +12,9 @@ typedef struct aw_word {
     int length;
 } aw_word;
 
+/* Turns no-break spaces, byte-order marks and colour codes into spaces. */
+void aw_line_tidy(char *text);
+
 aw_word aw_word_first(const char *text);
 aw_word aw_word_next(aw_word word);
 

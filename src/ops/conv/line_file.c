@@ -49,6 +49,7 @@ static char *cut_line(char *text, int64_t *lines) {
 }
 
 static aw_status visit_command(char *command, int64_t number, aw_line_fn visit, void *context) {
+    aw_line_tidy(command);
     aw_word last = last_word(command);
     char *comment = command + (aw_word_next(last).start - command);
     comment += strspn(comment, "# \t");

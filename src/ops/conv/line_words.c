@@ -24,6 +24,16 @@ static size_t separator(const char *at) {
     return 0;
 }
 
+void aw_line_tidy(char *text) {
+    const char *from = text;
+    for (; *from; text++) {
+        size_t length = separator(from);
+        *text = length > 1 ? ' ' : *from;
+        from += length > 1 ? length : 1;
+    }
+    *text = '\0';
+}
+
 aw_word aw_word_first(const char *text) {
     while (separator(text))
         text += separator(text);
@@ -81,9 +91,9 @@ static aw_word logged_command(const char *text) {
 
 /* A misspelt command, or the rest of a wrapped one, is better refused than skipped. */
 static bool looks_damaged(aw_word first) {
-    aw_word flag = is_flag(first) ? first : aw_word_next(first);
-    return (is_flag(first) || begins_with(first, "conv")) && is_flag(flag) &&
-           strspn(aw_word_next(flag).start, "0123456789") > 0;
+    bool named = begins_with(first, "conv");
+    aw_word value = aw_word_next(named ? aw_word_next(first) : first);
+    return (named || is_flag(first)) && strspn(value.start, "0123456789") > 0;
 }
 
 aw_word aw_line_command(const char *text) {

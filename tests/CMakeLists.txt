@@ -53,3 +53,7 @@ if(NOT EXISTS ${CMAKE_CURRENT_BINARY_DIR}/comma)
   execute_process(COMMAND localedef -i de_DE -f ISO-8859-1 ${CMAKE_CURRENT_BINARY_DIR}/comma
                   OUTPUT_QUIET ERROR_QUIET)
 endif()
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/runtime/CMakeLists.txt)
+  add_subdirectory(runtime)
+endif()

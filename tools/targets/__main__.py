@@ -9,7 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from tools.targets.build import Kernel, Target, ToolError, build, list_kernels, list_targets
+from tools.targets.build import (
+    Kernel,
+    Target,
+    ToolError,
+    compile_kernel,
+    list_kernels,
+    list_targets,
+)
 from tools.targets.rules import element_of, faults_of, read_code
 
 # A target for each instruction family, and the element type that shows the family at work.
@@ -34,7 +41,7 @@ def one_of_each(kernels: list[Kernel], element: str) -> list[Kernel]:
 
 def check(anywave: Path, kernel: Kernel) -> list[str]:
     try:
-        return faults_of(kernel, read_code(kernel.target, build(anywave, kernel)))
+        return faults_of(kernel, read_code(kernel.target, compile_kernel(anywave, kernel)))
     except ToolError as error:
         return [str(error)]
 

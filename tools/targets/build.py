@@ -74,7 +74,7 @@ def list_kernels(anywave: Path, target: Target, folder: Path) -> list[Kernel]:
     return kernels
 
 
-def build(anywave: Path, kernel: Kernel) -> Path:
+def compile_kernel(anywave: Path, kernel: Kernel) -> Path:
     """Gives the code object, beside the source."""
     target = kernel.target.name
     if target not in CLANG_TARGETS:

@@ -18,6 +18,10 @@ static inline int64_t aw_conv_result_elements(const aw_conv_result *result) {
            result->space[2];
 }
 
+static inline aw_dtype aw_accumulator_of(aw_dtype dtype) {
+    return dtype == AW_F64 ? AW_F64 : dtype == AW_I8 ? AW_I32 : AW_F32;
+}
+
 aw_strides aw_strides_of(const aw_conv_view *view);
 
 /* Whether `channels` channels, from any multiple of that, are whole aligned 16-byte chunks. */

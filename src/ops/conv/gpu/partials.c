@@ -13,14 +13,12 @@ enum {
     BUSY_THREADS_PER_PROCESSOR = 512
 };
 
-static aw_dtype accumulator_of(aw_dtype dtype) {
-    return dtype == AW_F64 ? AW_F64 : dtype == AW_I8 ? AW_I32 : AW_F32;
-}
-
 aw_partials aw_partials_reserve(aw_program *program, const aw_conv_spec *conv, int64_t splits) {
     aw_conv_result result = aw_conv_result_of(conv);
     aw_partials partials = {
-        .view = {.dtype = accumulator_of(conv->dtype), .alignment = AW_VECTOR_BYTES, .channel = 1},
+        .view = {.dtype = aw_accumulator_of(conv->dtype),
+                 .alignment = AW_VECTOR_BYTES,
+                 .channel = 1},
         .pitch = aw_round_up(aw_conv_result_elements(&result), LONGEST_RUN),
         .splits = splits,
     };
@@ -99,7 +97,7 @@ double aw_partials_microseconds(const aw_conv_spec *conv, const aw_device_info *
                                 int64_t splits) {
     aw_conv_result result = aw_conv_result_of(conv);
     double bytes = (double)aw_conv_result_elements(&result) *
-                   (double)(splits * aw_dtype_size(accumulator_of(conv->dtype)) +
+                   (double)(splits * aw_dtype_size(aw_accumulator_of(conv->dtype)) +
                             aw_dtype_size(result.view->dtype));
     return 2.5 + bytes / aw_bytes_per_microsecond(device);
 }

@@ -35,8 +35,7 @@ aw_conv_result aw_fold_reserve(aw_program *program, const aw_conv_spec *conv,
                                aw_conv_view *padded) {
     aw_conv_result result = aw_conv_result_of(conv);
     result.view = padded;
-    *padded = (aw_conv_view){.dtype = conv->dtype == AW_F64 ? AW_F64 : AW_F32,
-                             .alignment = AW_VECTOR_BYTES};
+    *padded = (aw_conv_view){.dtype = aw_accumulator_of(conv->dtype), .alignment = AW_VECTOR_BYTES};
     int64_t stride = channels_last(conv) ? result.channels : 1;
     for (int i = 2; i >= 0; i--) {
         result.space[i] = aw_axis_with_padding_inside(&conv->axis[i]).in;

@@ -147,9 +147,9 @@ static aw_status visit_type(const aw_device_info *device, aw_dtype dtype, bool t
     AW_TRY(visit_variants(aw_variants_of(device, dtype, tf32, false), visit, context));
     AW_TRY(visit(context, &repack));
     AW_TRY(visit(context, &sum));
-    if (dtype == AW_I8) /* which has no gradients */
-        return AW_OK;
     AW_TRY(visit(context, &fold));
+    if (dtype == AW_I8) /* which has no weight gradient */
+        return AW_OK;
     return visit_variants(aw_variants_of(device, dtype, tf32, true), visit, context);
 }
 

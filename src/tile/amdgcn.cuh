@@ -31,6 +31,11 @@ DEVICE char *shared_memory(void) {
     return dynamic_shared;
 }
 
+/* A load that might be from LDS counts as one, so that each wait for LDS would wait for it too. */
+DEVICE const void *in_device_memory(const void *address) {
+    return (const void *)(const __attribute__((address_space(1))) void *)(u64)address;
+}
+
 DEVICE int thread_id(void) {
     return (int)__builtin_amdgcn_workitem_id_x();
 }

@@ -6,6 +6,7 @@
  *     KERNEL(threads, blocks)        begins an entry point, `KERNEL(256, 2) name(args a)`, whose
  *                                    registers leave room for that many blocks on a processor
  *     arguments_at(a)                the address of that one argument, for a large one
+ *     in_device_memory(address)      the same address, with that fact told to the compiler
  *     shared_memory()                the block's dynamic shared memory, aligned to 128 bytes
  *     thread_id(), block_x(), block_y(), block_z()
  *     barrier()                      for the block; orders shared memory

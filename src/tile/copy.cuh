@@ -36,7 +36,7 @@ DEVICE void copy_finish(void *, chunk) {}
 DEVICE chunk copy_start(void *, const void *from, bool valid) {
     chunk held = zero_chunk();
     if (valid)
-        held = *(const chunk *)from;
+        held = *(const chunk *)in_device_memory(from);
     return held;
 }
 
@@ -65,9 +65,9 @@ DEVICE void copy_bytes(void *to, const void *from, int size, bool valid) {
         ptx_cp_async_ca_4(to, from, valid ? 4 : 0);
 #else
     else if (size == 8)
-        *(u64 *)to = valid ? *(const u64 *)from : 0;
+        *(u64 *)to = valid ? *(const u64 *)in_device_memory(from) : 0;
     else
-        *(u32 *)to = valid ? *(const u32 *)from : 0;
+        *(u32 *)to = valid ? *(const u32 *)in_device_memory(from) : 0;
 #endif
 }
 

@@ -6,6 +6,7 @@
 #define KERNEL(threads, blocks) extern "C" __global__ void __launch_bounds__(threads, blocks)
 
 #define arguments_at(args) (&(args))
+#define in_device_memory(address) (address)
 
 DEVICE char *shared_memory(void) {
     extern __shared__ __align__(128) char dynamic_shared[];

@@ -101,6 +101,8 @@ def faults_of(kernel: Kernel, code: Code) -> list[str]:
         faults.append(f"{shared} bytes of shared memory, over {target.shared_limit}")
     if code.wave_size != target.wave_size:
         faults.append(f"built for waves of {code.wave_size}, not {target.wave_size}")
+    if re.search(r"\bflat_load", code.listing):
+        faults.append("flat loads, which stall on LDS; see in_device_memory in tile/base.cuh")
     if instruction and not re.search(instruction, code.listing):
         faults.append(f"no instruction like {instruction}")
     return faults

@@ -5,6 +5,7 @@
 #define DEVICE static inline
 #define KERNEL(threads, blocks) extern "C" void __launch_bounds__(threads, blocks)
 #define arguments_at(args) (&(args))
+#define in_device_memory(address) (address)
 
 #define SIM_FROM_SM(first)                                                                         \
     (__CUDA_ARCH__ >= 10 * (first) ? (void)0 : sim_fault("%s needs sm_%d", __func__, first))

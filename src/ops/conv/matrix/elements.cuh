@@ -12,7 +12,7 @@ typedef struct loose_chunk {
 /* Elements from `count` on are zero, and are not read. */
 DEVICE loose_chunk load_elements(const void *base, i64 offset, i64 stride, int count) {
     loose_chunk loose;
-    const element *from = (const element *)base + offset;
+    const element *from = (const element *)in_device_memory(base) + offset;
     UNROLL for (int e = 0; e < CHUNK_ELEMENTS; e++, from += stride) {
         loose.elements[e] = e < count ? *from : 0;
     }

@@ -90,7 +90,8 @@ DEVICE chunk load_weights(const loader *from, int column, int depth) {
     i64 at = from->w_offset + column * weights->outer + (from->channel + depth) * weights->channel;
     int count = column < notes()->columns ? from->channels - depth : 0;
     if (from->args->weights_chunked)
-        return count > 0 ? *(const chunk *)((const element *)weights->base + at) : zero_chunk();
+        return count > 0 ? *(const chunk *)in_device_memory((const element *)weights->base + at)
+                         : zero_chunk();
     loose_chunk loose = load_elements(weights->base, at, weights->channel, count);
     return pack_elements(&loose);
 }

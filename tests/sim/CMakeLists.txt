@@ -33,3 +33,5 @@ set(STAND_IN_TARGETS standin PARENT_SCOPE)
 foreach(vendor cuda hip)
   anywave_test(abi_${vendor} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-abi ${vendor} ${SIM_COMPILER})
 endforeach()
+anywave_test(planted_faults COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-planted ${PROJECT_BINARY_DIR}
+             LABELS simulator)

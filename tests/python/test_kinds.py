@@ -1,6 +1,7 @@
 """Each kind of tensor is read in place, and gets its own kind back."""
 
 import gc
+import os
 import subprocess
 import sys
 import weakref
@@ -164,3 +165,15 @@ def test_cuda_graphs_capture_a_call(gpu, pair):
     x *= 2
     graph.replay()
     assert torch.equal(result, 2 * expected)
+
+
+@pytest.mark.parametrize(("name", "dlpack_device"), [("cuda:0", (2, 0)), ("hip:1", (10, 1))])
+def test_dlpack_on_simulated_gpus(build, name, dlpack_device):
+    if not (build / "libstandin.so").exists():
+        pytest.skip("the simulator is not built")
+    root = build.parent
+    command = [root / "tests/sim/run", "--defer", "sm_80,gfx90a,gfx1100", sys.executable]
+    command += [root / "tests/python/on_simulated_gpu.py", name]
+    environment = {**os.environ, "PYTHONPATH": str(root / "python")}
+    output = subprocess.check_output(command, env=environment, text=True)
+    assert output == f"{dlpack_device} [[[21.0, 32.0, 43.0]]]\n"

@@ -26,12 +26,35 @@ foreach(tool check_solvers print_reference)
   target_link_libraries(${tool} PRIVATE test_support)
 endforeach()
 foreach(device cpu cuda hip)
-  anywave_test(solvers_${device} COMMAND check_solvers --device ${device})
+  anywave_test(solvers_${device} COMMAND check_solvers --device ${device} --size 5e6)
 endforeach()
 
 # sim/ sets STAND_IN_ENVIRONMENT (a list of A=B) and STAND_IN_TARGETS in this scope.
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/sim/CMakeLists.txt)
   add_subdirectory(sim)
+endif()
+
+# The harness on a simulated GPU, under AddressSanitizer. Each kernel takes a second to compile, so
+# each run checks a few problems, and has its own seed.
+function(simulated_solvers name target seed)
+  string(REGEX REPLACE "^sm_.*" cuda device ${target})
+  string(REGEX REPLACE "^gfx.*" hip device ${device})
+  anywave_test(solvers_${target}_${name} LABELS simulator
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/sim/run --build ${PROJECT_BINARY_DIR} --asan --processors 4
+            --seed ${seed} ${target} $<TARGET_FILE:check_solvers> --device ${device} --seed ${seed}
+            --tight --size 2e6 --configs 1 ${ARGN})
+endfunction()
+
+if(STAND_IN_TARGETS)
+  set(seed 0)
+  foreach(target sm_75 sm_80 gfx90a gfx1030 gfx1100 gfx1201) # one for each kind of matrix unit
+    math(EXPR seed "${seed} + 1")
+    simulated_solvers(all ${target} ${seed} --count 4)
+    simulated_solvers(f16 ${target} ${seed} --count 5 --solver matrix --dtype f16)
+  endforeach()
+  simulated_solvers(hopper sm_90 1 --count 8 --solver hopper)
+  simulated_solvers(blas sm_80 1 --count 8 --solver blas ENVIRONMENT ANYWAVE_GEMM_BACKEND=blas)
+  simulated_solvers(blaslt sm_80 2 --count 8 --solver blas ENVIRONMENT ANYWAVE_GEMM_BACKEND=blaslt)
 endif()
 
 file(GLOB test_sources CONFIGURE_DEPENDS test_*.c)

@@ -157,7 +157,7 @@ static bool must_be_reached(const harness *run, const aw_solver *solver) {
     int kernels = !solver->gpu;
     if (solver->kernels)
         solver->kernels(&run->info, count_kernel, &kernels);
-    return kernels && (run->dtype == ANY_DTYPE || !strcmp(run->prefix, solver->name));
+    return !strcmp(run->prefix, solver->name) || (kernels && run->dtype == ANY_DTYPE);
 }
 
 static bool check_solver(const harness *run, const aw_solver *solver, double seconds) {

@@ -26,7 +26,8 @@ AW_API aw_status aw_capture_end(aw_stream *stream, aw_graph **graph);
 
 /* Ends the capture, and gives its nodes' arguments and shapes to the nodes of `graph` from `first`
  * on. They must be the same kernels. This is how a scalar is changed: capture that one call again.
- * Launches already queued are not affected. After a failure the graph is unchanged. */
+ * Launches already queued are not affected. After a failure the graph is unchanged.
+ * What an update allocates and frees is its own: a later one must not refer to it. */
 AW_API aw_status aw_capture_update(aw_stream *stream, aw_graph *graph, int32_t first);
 
 /* Points everything that was captured with an address in the `bytes` from `captured` at the same
@@ -40,7 +41,8 @@ AW_API aw_status aw_graph_rebind(aw_graph *graph, const void *captured, size_t b
  * graph never overlap. */
 AW_API aw_status aw_graph_launch(aw_graph *graph, aw_stream *stream);
 
-/* Waits for the latest launch. */
+/* Waits for the latest launch. It fails, and keeps the graph, only where the host has begun to
+ * capture that launch's stream without an aw_stream_synchronize in between. */
 AW_API aw_status aw_graph_destroy(aw_graph *graph);
 
 typedef struct aw_graph_info {

@@ -2,7 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
-#include "base/os_file.h"
+#include "base/os_fork.h"
 #include "base/settings.h"
 #include "runtime/table.h"
 
@@ -16,21 +16,9 @@ typedef struct cached {
 } cached;
 
 /* Never held while a plan is made or destroyed. */
-static aw_mutex lock = AW_MUTEX_INIT;
+AW_FORK_SAFE_MUTEX(lock);
 static aw_table table;
 static cached ring = {.newer = &ring, .older = &ring}; /* lies between the newest and the oldest */
-
-static void lock_cache(void) {
-    aw_lock(&lock);
-}
-
-static void unlock_cache(void) {
-    aw_unlock(&lock);
-}
-
-static void watch_forks(void) {
-    aw_os_at_fork(lock_cache, unlock_cache, unlock_cache);
-}
 
 /* A problem is some thousands of bytes, which aw_hash alone would take microseconds over. */
 static uint64_t hash_problem(const aw_problem *problem) {
@@ -85,8 +73,6 @@ static aw_plan *store(aw_plan *plan, uint64_t hash, uint64_t generation) {
 }
 
 aw_status aw_plan_cached(aw_stream *stream, const aw_problem *problem, aw_plan **plan) {
-    static aw_once once = AW_ONCE_INIT;
-    aw_call_once(&once, watch_forks);
     aw_settings settings;
     AW_TRY(aw_settings_read(&settings));
     uint64_t hash = hash_problem(problem);

@@ -69,7 +69,8 @@ aw_status aw_program_load(aw_program *program, aw_device *device) {
     return AW_OK;
 }
 
-static aw_status run_step(const aw_step *step, aw_stream *stream, const void *const *slots) {
+static aw_status run_step(const aw_step *step, bool may_start_early, aw_stream *stream,
+                          const void *const *slots) {
     alignas(AW_ARGUMENT_ALIGNMENT) char arguments[AW_ARGUMENT_BYTES];
     aw_hole holes[AW_MAX_BINDINGS];
     memcpy(arguments, step->arguments, step->argument_bytes);
@@ -79,7 +80,7 @@ static aw_status run_step(const aw_step *step, aw_stream *stream, const void *co
                              .map = binding->map};
         AW_TRY(aw_hole_fill(&holes[i], stream->device, arguments));
     }
-    const aw_work work = {
+    aw_work work = {
         .kind = step->task   ? AW_WORK_TASKS
                 : step->call ? AW_WORK_CALL
                              : AW_WORK_LAUNCH,
@@ -93,6 +94,7 @@ static aw_status run_step(const aw_step *step, aw_stream *stream, const void *co
         .holes = holes,
         .hole_count = step->binding_count,
     };
+    work.shape.early_start &= may_start_early;
     return aw_stream_queue(stream, &work);
 }
 
@@ -100,6 +102,6 @@ aw_status aw_program_run(const aw_program *program, aw_steps which, aw_stream *s
                          const void *const slots[AW_SLOTS]) {
     for (int i = 0; i < program->step_count; i++)
         if (which == AW_ALL_STEPS || program->steps[i].packs == (which == AW_PACKING_STEPS))
-            AW_TRY(run_step(&program->steps[i], stream, slots));
+            AW_TRY(run_step(&program->steps[i], which != AW_PACKING_STEPS, stream, slots));
     return AW_OK;
 }

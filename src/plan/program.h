@@ -42,7 +42,8 @@ typedef struct aw_step {
     aw_status (*prepare)(aw_device *device, void *arguments);
 
     /* The step reads only the weights and writes only AW_SLOT_PACKED, so it can be done once ahead.
-     * The other steps of such a program must not read the weights. */
+     * The other steps of such a program must not read the weights. Done ahead, it never starts
+     * early. */
     bool packs;
 
     const void *arguments;

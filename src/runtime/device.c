@@ -1,6 +1,7 @@
 #include "runtime/device.h"
 
 #include "base/memory.h"
+#include "base/os_fork.h"
 #include "base/os_library.h"
 #include "base/settings.h"
 #include "driver/cpu/threads.h"
@@ -12,7 +13,7 @@
 #include <strings.h>
 
 /* Never held across a driver call: those may wait for the dynamic loader's lock. */
-static aw_mutex lock = AW_MUTEX_INIT;
+AW_FORK_SAFE_MUTEX(lock);
 static aw_device *devices;
 
 aw_status aw_device_count(aw_backend backend, int32_t *count) {

@@ -83,7 +83,7 @@ aw_status aw_stream_synchronize(aw_stream *stream) {
     if (capturing)
         return AW_FAIL(AW_INVALID, "cannot synchronize a stream that is being captured; end the "
                                    "capture and launch the graph first");
-    return AW_DRIVER(stream->device, stream_synchronize, stream->native);
+    return aw_timeline_synchronize_stream(stream->timeline);
 }
 
 aw_status aw_stream_queue(aw_stream *stream, const aw_work *work) {

@@ -14,7 +14,8 @@ struct aw_timeline {
     /* Of a stream. */
     aw_mutex lock;
     void *event; /* made for the first record */
-    atomic_bool unrecorded;
+    _Atomic uint64_t marks;
+    _Atomic uint64_t covered; /* marks that lie before the event, or whose work has finished */
     bool borrowed, closed;
 
     /* Of a capture. */
@@ -90,12 +91,13 @@ static aw_status record(aw_timeline *timeline) {
     return refuse_if_capturing(timeline);
 }
 
-/* Gives the event that covers every mark so far, or NULL if there has been none. */
+/* Gives the event that covers every mark so far, or NULL if none is needed. */
 static aw_status catch_up(aw_timeline *timeline, void **event) {
     aw_lock(&timeline->lock);
-    aw_status status = atomic_exchange(&timeline->unrecorded, false) ? record(timeline) : AW_OK;
-    if (status != AW_OK)
-        timeline->unrecorded = true;
+    uint64_t marks = timeline->marks;
+    aw_status status = timeline->covered < marks ? record(timeline) : AW_OK;
+    if (status == AW_OK)
+        timeline->covered = marks;
     *event = timeline->event;
     aw_unlock(&timeline->lock);
     return status;
@@ -105,14 +107,14 @@ aw_status aw_timeline_mark(aw_timeline *timeline) {
     if (!timeline || timeline->holder)
         return AW_OK;
     void *event = NULL;
-    atomic_store_explicit(&timeline->unrecorded, true, memory_order_release);
+    timeline->marks++;
     return timeline->borrowed ? catch_up(timeline, &event) : AW_OK;
 }
 
 bool aw_timeline_settle(aw_timeline *timeline) {
     void *event = NULL;
-    return !timeline ||
-           (!timeline->holder && (!timeline->unrecorded || catch_up(timeline, &event) == AW_OK));
+    return !timeline || (!timeline->holder && (timeline->covered == timeline->marks ||
+                                               catch_up(timeline, &event) == AW_OK));
 }
 
 aw_status aw_timeline_order(aw_timeline *timeline, const aw_timeline *next) {
@@ -125,6 +127,18 @@ aw_status aw_timeline_order(aw_timeline *timeline, const aw_timeline *next) {
     if (!next || next->holder)
         return AW_DRIVER(timeline->device, event_synchronize, event);
     return AW_DRIVER(timeline->device, stream_wait, next->native, event);
+}
+
+aw_status aw_timeline_synchronize_stream(aw_timeline *timeline) {
+    if (!timeline)
+        return AW_OK;
+    uint64_t marks = timeline->marks;
+    AW_TRY(AW_DRIVER(timeline->device, stream_synchronize, timeline->native));
+    aw_lock(&timeline->lock);
+    if (timeline->covered < marks)
+        timeline->covered = marks;
+    aw_unlock(&timeline->lock);
+    return AW_OK;
 }
 
 void aw_timeline_close(aw_timeline *timeline) {

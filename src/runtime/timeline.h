@@ -19,6 +19,9 @@ typedef struct aw_timeline aw_timeline;
 aw_status aw_timeline_of_stream(aw_device *device, void *native, bool borrowed,
                                 aw_timeline **timeline);
 
+/* Waits for all of the stream's work, after which its marks need no event. */
+aw_status aw_timeline_synchronize_stream(aw_timeline *timeline);
+
 /* Drops the stream's reference, before the stream goes. */
 void aw_timeline_close(aw_timeline *timeline);
 

@@ -134,6 +134,20 @@ TEST(a_hosts_graph_keeps_its_pool_memory) {
     assert_int_equal(pool_info().mapped_bytes == 2 * MIB, backend == AW_CUDA);
 }
 
+/* No event can be recorded on the stream any more, so only what is known to be idle will do. */
+TEST(a_hosts_capture_takes_memory_that_is_idle) {
+    skip_on_the_cpu();
+    void *idle = allocate(4 * MIB);
+    release(idle);
+    assert_ok(aw_stream_synchronize(stream));
+    host_capture_begin(stream);
+    assert_ptr_equal(allocate(4 * MIB), idle);
+    assert_ok(aw_fill(stream, idle, 1, BYTES));
+    host_capture_end(stream, 1);
+    assert_words(idle, 0x01010101);
+    host_graph_destroy();
+}
+
 TEST(our_graphs_and_plugins_work_in_a_hosts_capture) {
     skip_on_the_cpu();
     uint32_t *a = array_of(0);
@@ -171,6 +185,7 @@ int main(int argc, char **argv) {
         CASE(memory_levels_off_over_ten_thousand_calls),
         CASE(workspace_comes_from_the_devices_pool),
         CASE(a_hosts_graph_keeps_its_pool_memory),
+        CASE(a_hosts_capture_takes_memory_that_is_idle),
         CASE(our_graphs_and_plugins_work_in_a_hosts_capture),
     };
     return RIG_RUN(tests, NULL);

@@ -245,13 +245,14 @@ TEST(it_keeps_the_kernels_of_a_closed_library) {
 }
 
 TEST(a_graph_goes_into_another) {
-    uint32_t *a = array_of(0);
+    uint32_t *a = array_of(0), *b = array_of(10), *c = array_of(20);
     assert_ok(aw_capture_begin(stream));
     void *temporary = allocate(4 * MIB);
     add(stream, temporary, a, 1);
     add(stream, a, temporary, 0);
     release(temporary);
     aw_graph *inner = end();
+    assert_ok(aw_graph_rebind(inner, a, BYTES, b));
     assert_ok(aw_capture_begin(stream));
     launch(inner);
     launch(inner);
@@ -260,7 +261,11 @@ TEST(a_graph_goes_into_another) {
     assert_ok(aw_pool_trim(pool, 0));
     assert_true(pool_info().mapped_bytes > 4 * MIB);
     launch(outer);
-    assert_words(a, 2);
+    assert_ok(aw_graph_rebind(outer, b, BYTES, c));
+    launch(outer);
+    assert_words(a, 0);
+    assert_words(b, 12);
+    assert_words(c, 22);
     assert_ok(aw_graph_destroy(outer));
 }
 

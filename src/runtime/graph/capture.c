@@ -1,7 +1,7 @@
 #include "runtime/graph/capture.h"
 
 #include "base/memory.h"
-#include "base/os_file.h"
+#include "base/os_fork.h"
 
 #include <anywave/graph.h>
 
@@ -20,21 +20,9 @@ struct aw_capture {
 };
 
 /* Guards every open capture. It is held only to edit lists, and no other is taken under it. */
-static aw_mutex lock = AW_MUTEX_INIT;
+AW_FORK_SAFE_MUTEX(lock);
 static aw_capture *captures;
 static uint64_t last_number;
-
-static void lock_captures(void) {
-    aw_lock(&lock);
-}
-
-static void unlock_captures(void) {
-    aw_unlock(&lock);
-}
-
-static void watch_forks(void) {
-    aw_os_at_fork(lock_captures, unlock_captures, unlock_captures);
-}
 
 /* Takes the lock, unless it fails. */
 static aw_status enter(const aw_stream *stream, aw_capture **capture, lane **own) {
@@ -61,10 +49,8 @@ static aw_status refuse_if_capturing(const aw_stream *stream) {
 }
 
 aw_status aw_capture_begin(aw_stream *stream) {
-    static aw_once once = AW_ONCE_INIT;
     AW_REQUIRE(stream);
     AW_TRY(refuse_if_capturing(stream));
-    aw_call_once(&once, watch_forks);
     aw_capture *capture = aw_host_new(sizeof *capture);
     aw_holdings *holdings = capture ? aw_holdings_create() : NULL;
     if (!holdings) {

@@ -49,8 +49,9 @@ aw_status aw_capture_end(aw_stream *stream, aw_graph **graph) {
 aw_status aw_graph_destroy(aw_graph *graph) {
     if (!graph)
         return AW_OK;
-    /* If this fails the device is lost or the process is ending, and nothing is running. */
-    aw_timeline_order(graph->last_launch, NULL);
+    /* Any other failure means that the device is lost or the process ending, so nothing runs. */
+    if (aw_timeline_order(graph->last_launch, NULL) == AW_INVALID)
+        return AW_INVALID;
     aw_timeline_release(graph->last_launch);
     aw_native_destroy(graph->native);
     aw_branches_destroy(graph->branches);

@@ -3,6 +3,7 @@
 #define AW_RUNTIME_GRAPH_NATIVE_H
 
 #include "runtime/graph/node.h"
+#include "runtime/source.h"
 
 typedef struct aw_native aw_native;
 
@@ -18,5 +19,8 @@ void aw_native_destroy(aw_native *native);
 /* Whether a native graph of so many nodes is faster on this device than replaying them. The first
  * call measures both. Where that cannot be done, the vendor has the benefit of the doubt. */
 bool aw_native_pays(aw_device *device, int32_t nodes);
+
+/* The kernel that it launches, for the system database. */
+extern const aw_kernel_spec aw_graph_probe_kernel;
 
 #endif

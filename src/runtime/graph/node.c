@@ -37,6 +37,11 @@ aw_status aw_payload_create(aw_payload *payload, const aw_device *device, const 
     else
         guess_holes(work, holes);
 
+    /* To a capture, the addresses of a graph that is launched in it are where they are now. */
+    for (int i = 0; i < count && capture; i++) {
+        holes[i].buffer = aw_hole_buffer(&holes[i]);
+        holes[i].shift = 0;
+    }
     aw_status status = AW_OK;
     for (int i = 0; i < count && status == AW_OK; i++)
         status = aw_hole_fill(&holes[i], device, arguments);

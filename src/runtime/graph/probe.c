@@ -9,6 +9,8 @@
 
 enum { LONG_CHAIN = 32, LAUNCHES = 4, ROUNDS = 4 };
 
+const aw_kernel_spec aw_graph_probe_kernel = {"runtime/graph/probe.cu", "aw_graph_probe"};
+
 typedef struct probe {
     aw_stream *stream;
     aw_nodes nodes;
@@ -44,10 +46,9 @@ static aw_status measure_saving(probe *run, int32_t length, double *saving) {
 }
 
 static aw_status measure(aw_stream *stream, int32_t *fewest) {
-    const aw_kernel_spec nothing = {"runtime/graph/probe.cu", "aw_graph_probe"};
     int argument = 0;
     aw_work work = {.shape = {{1, 1, 1}, 1}, .arguments = &argument};
-    AW_TRY(aw_kernel_load(stream->device, &nothing, &work.function));
+    AW_TRY(aw_kernel_load(stream->device, &aw_graph_probe_kernel, &work.function));
     aw_node chain[LONG_CHAIN];
     for (int i = 0; i < LONG_CHAIN; i++)
         chain[i] = (aw_node){{work}, .after = {{i}}};

@@ -8,6 +8,11 @@ static const aw_plan_options normal = {sizeof normal, .find_mode = AW_FIND_NORMA
 static const aw_plan_options hybrid = {sizeof hybrid, .find_mode = AW_FIND_HYBRID};
 static const aw_plan_options asking = {sizeof asking, .search = true};
 
+/* Two tests ask for more memory than there is. NOLINTNEXTLINE(bugprone-reserved-identifier) */
+__attribute__((visibility("default"))) const char *__asan_default_options(void) {
+    return "allocator_may_return_null=1";
+}
+
 typedef struct ranking {
     int count;
     aw_candidate candidate[TOY_SOLVERS];

@@ -38,9 +38,9 @@ static void print_verdict(void *context, const aw_candidate *candidate, const ch
     if (about->json)
         cli_print_json(verdict_json(about, candidate, refusal));
     else if (refusal)
-        printf("  %-20s refuses: %s\n", candidate->solver, refusal);
+        printf("  %-22s refuses: %s\n", candidate->solver, refusal);
     else
-        printf("%c %-20s %10.4f ms estimated, workspace %-10zu %s\n",
+        printf("%c %-22s %10.4f ms estimated, workspace %-10zu %s\n",
                is_chosen(about, candidate) ? '*' : ' ', candidate->solver, candidate->milliseconds,
                candidate->workspace, candidate->config);
 }

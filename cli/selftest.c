@@ -159,9 +159,9 @@ static cli_exit summarize(const selftest *test) {
                                "failed", record->failed, "reason",
                                ran ? NULL : cli_json_text(record->refusal)));
         if (!test->args->json && ran)
-            printf("  %-20s %d passed, %d failed\n", record->name, record->passed, record->failed);
+            printf("  %-22s %d passed, %d failed\n", record->name, record->passed, record->failed);
         else if (!test->args->json)
-            printf("  %-20s not run: %s\n", record->name, record->refusal);
+            printf("  %-22s not run: %s\n", record->name, record->refusal);
     }
     report(test, json_pack("{ss sb}", "selftest", passed ? "passed" : "failed", "complete",
                            !test->cut_short));

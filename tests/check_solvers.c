@@ -173,15 +173,15 @@ static bool check_solver(const harness *run, const aw_solver *solver, double sec
     } while (done.problems < run->count && done.failures < MOST_FAILURES &&
              aw_os_seconds() - start < seconds);
     if (!done.problems) {
-        printf("%-20s never reached; last refusal: %s\n", solver->name, aw_last_error());
+        printf("%-22s never reached; last refusal: %s\n", solver->name, aw_last_error());
         bool excused = !must_be_reached(run, solver);
-        printf("%-20s %s\n", "", excused ? "skipped: not for this device or type" : "FAILED");
+        printf("%-22s %s\n", "", excused ? "skipped: not for this device or type" : "FAILED");
         return excused;
     }
     int tried = 0;
     for (int i = 0; i < done.config_count; i++)
         tried += done.configs[i].tries > 0;
-    printf("%-20s %s: %" PRId64 " problems, %" PRId64 " checks, %d of %d configurations, worst "
+    printf("%-22s %s: %" PRId64 " problems, %" PRId64 " checks, %d of %d configurations, worst "
            "error %.2f of the bound, %.1f s\n",
            solver->name, done.failures ? "FAILED" : "ok", done.problems, done.checks, tried,
            done.config_count, done.error, aw_os_seconds() - start);

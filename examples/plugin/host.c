@@ -38,7 +38,7 @@ static float *upload(const float *values, size_t bytes) {
     return memory;
 }
 
-static void smooth(float *out, const float *in, const float *weights) {
+static void smooth(void *out, const float *in, const float *weights) {
     const aw_conv_desc conv = {.size = sizeof conv, .pad_low = {1}, .pad_high = {1}};
     aw_tensor_desc x, w;
     check(aw_tensor_init(&x, sizeof x, AW_F32, 3, (int64_t[]){1, 1, LENGTH}, AW_CHANNELS_FIRST));

@@ -33,7 +33,7 @@ struct aw_pool {
 
 /* In the form that aw_capture_keep takes. */
 void aw_pool_retain(void *pool);
-void aw_pool_release(void *pool);
+void aw_pool_release(void *object);
 
 /* Takes the pool_limit setting, if this is the device's own pool. Without the lock. */
 aw_status aw_pool_follow_settings(aw_pool *pool);

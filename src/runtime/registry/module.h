@@ -44,7 +44,7 @@ aw_status aw_module_create(const aw_module_desc *desc, const aw_kernel_spec *spe
 
 /* In the form that aw_capture_keep takes. Neither calls a driver. */
 void aw_module_retain(void *module);
-void aw_module_release(void *module);
+void aw_module_release(void *object);
 
 /* Fails once the module is withdrawn. A visitor must not wait for the dynamic loader, which may be
  * waiting for it. */

@@ -1,6 +1,7 @@
 /* The vendors' entry points for graphs. HIP has none for updates, which must not be used there. */
 #include "driver/cuda/graph_abi.h"
 #include "driver/hip/graph_abi.h"
+#include "standin/entry_points.h"
 #include "standin/graphs.h"
 
 AW_CUDA_GRAPH_FUNCTIONS(SIM_DECLARE)
@@ -52,18 +53,6 @@ static int capture_info(sim_device *device, void *stream, int *state, uint64_t *
         *id = sim_host_capture_id();
     return sim_stream_capturing(device, stream, state);
 }
-
-#define CUDA(name, parameters, call)                                                               \
-    int name parameters {                                                                          \
-        SIM_CUDA_ENTRY();                                                                          \
-        return call;                                                                               \
-    }
-
-#define HIP(name, parameters, call)                                                                \
-    int name parameters {                                                                          \
-        SIM_HIP_ENTRY();                                                                           \
-        return sim_hip_result(call);                                                               \
-    }
 
 #define ADDING void **node, void *graph, void *const *after, size_t count
 #define ADDED ((target){graph, NULL, node, after, count})
@@ -122,7 +111,11 @@ int cuStreamGetCaptureInfo_v2(void *stream, int *state, uint64_t *id, void **gra
     SIM_CUDA_ENTRY();
     if (graph)
         *graph = stream;
-    return after || count ? SIM_INVALID_VALUE : capture_info(device, stream, state, id);
+    if (count)
+        *count = 0;
+    if (after)
+        *after = NULL;
+    return capture_info(device, stream, state, id);
 }
 
 static _Thread_local struct {

@@ -15,15 +15,15 @@ typedef struct sim_node_work {
     int byte;
 } sim_node_work;
 
-int sim_graph_create(sim_device *device, void **graph);
-int sim_graph_add(void **node, void *graph, void *const *after, size_t count,
+int sim_graph_create(sim_device *device, void **handle);
+int sim_graph_add(void **handle, void *owner, void *const *after, size_t count,
                   const sim_node_work *work);
 
 /* Between two launches only. */
-int sim_graph_add_early_edge(void *graph, void *from, void *to);
+int sim_graph_add_early_edge(void *owner, void *from, void *to);
 
-int sim_graph_instantiate(void **executable, void *graph);
-int sim_graph_update(void *executable, void *node, const sim_node_work *work);
+int sim_graph_instantiate(void **handle, void *source);
+int sim_graph_update(void *executable, void *handle, const sim_node_work *work);
 int sim_graph_launch(sim_device *device, void *executable, void *stream);
 
 /* `kind` is "graph" or "executable". */

@@ -3,7 +3,7 @@
  * are ROCm's, which are the stricter. */
 #include "driver/cuda/memory_abi.h"
 #include "driver/hip/memory_abi.h"
-#include "standin/core.h"
+#include "standin/entry_points.h"
 #include "standin/runtime.h"
 
 #include <stdint.h>
@@ -210,18 +210,6 @@ static int memory_info(const sim_device *device, size_t *free, size_t *total) {
            check_place(device, (int)count, access->location_type, access->device)                    \
                ?: set_access(device, address, bytes, access->flags))                                 \
     DEFINE(prefix##MemUnmap, (void *address, size_t bytes), unmap(address, bytes))
-
-#define CUDA(name, parameters, call)                                                               \
-    int name parameters {                                                                          \
-        SIM_CUDA_ENTRY();                                                                          \
-        return call;                                                                               \
-    }
-
-#define HIP(name, parameters, call)                                                                \
-    int name parameters {                                                                          \
-        SIM_HIP_ENTRY();                                                                           \
-        return sim_hip_result(call);                                                               \
-    }
 
 ENTRY_POINTS(CUDA, cu, aw_cu_pages, aw_cu_access)
 ENTRY_POINTS(HIP, hip, aw_hip_pages, aw_hip_access)

@@ -63,6 +63,8 @@ def main() -> int:
                 records.append(record)
                 print(json.dumps(record), file=log, flush=True)
                 print(progress(record), file=sys.stderr, flush=True)
+        except KeyboardInterrupt:
+            records.append({"error": "interrupted; the lines that follow were not run"})
         except anywave.Error as error:
             print(f"compare.py: {error}", file=sys.stderr)
             return 2

@@ -36,10 +36,11 @@ class Peer:
             lines = torch.__config__.show().splitlines()
             found = (line for line in lines if "MKL-DNN v" in line or "oneDNN v" in line)
             library = "oneDNN " + next(found, " v?").split(" v")[1].split()[0]
+        elif torch.version.hip:
+            library = f"ROCm {torch.version.hip}"
         else:
-            library = (
-                f"{'MIOpen' if torch.version.hip else 'cuDNN'} {torch.backends.cudnn.version()}"
-            )
+            number = torch.backends.cudnn.version() or 0
+            library = f"cuDNN {number // 10000}.{number // 100 % 100}.{number % 100}"
         return f"PyTorch {torch.__version__} with {library}"
 
     def _searched(self, case: Case) -> object:

@@ -10,6 +10,7 @@ from typing import Any
 
 Record = dict[str, Any]
 EXTRA_COLUMNS = ("tuned", "prepacked")
+TICKS = (0.1, 0.25, 0.5, 0.7, 1, 1.5, 2, 3, 4, 6, 10, 20, 40, 100)
 GROUP = ("suite", "type", "layout", "threads")
 
 
@@ -102,7 +103,9 @@ def plot(records: list[Record], path: Path) -> None:
             axes.text(1.01, y, f"{mean:.2f}", va="center", transform=axes.get_yaxis_transform())
     axes.axvline(1, color="black", linewidth=1)
     axes.set_xscale("log", base=2)
-    axes.xaxis.set_major_formatter("{x:g}")
+    low, high = axes.get_xlim()
+    ticks = [tick for tick in TICKS if low <= tick <= high]
+    axes.set_xticks(ticks, map(str, ticks))
     axes.set_yticks(range(len(rows)), [", ".join(map(str, key)) for key in rows])
     axes.invert_yaxis()
     axes.set_xlabel("the peer's time over anywave's (bar: geometric mean; dot: one line)")
@@ -127,7 +130,7 @@ def main() -> None:
     records = [
         record
         for record in map(json.loads, lines)
-        if "machine" in record or re.search(arguments.match, record["layer"])
+        if "machine" in record or re.search(arguments.match, record.get("layer", ""))
     ]
     print(summary(records))
     if arguments.output:

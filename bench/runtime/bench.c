@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { ROUNDS = 15 };
+enum { ROUNDS = 31 };
 
 aw_device *device;
 aw_stream *stream;

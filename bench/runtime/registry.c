@@ -15,7 +15,7 @@
 enum { MOST_KERNELS = 10000, LOOK_UPS = 100000, LIBRARIES = 100, SAMPLE = 11 };
 
 static char names[MOST_KERNELS][16];
-static int kernel_count;
+static int kernel_count, names_used;
 
 static void require(bool worked, const char *what) {
     if (worked)
@@ -24,11 +24,12 @@ static void require(bool worked, const char *what) {
     exit(1);
 }
 
-/* Every name in turn, in an order that defeats the prefetcher. */
+/* In an order that defeats the prefetcher. */
 static void look_ups(int count) {
     aw_kernel *kernel = NULL;
     for (int i = 0; i < count; i++)
-        CHECK(aw_kernel_find(names[(i * 7919L) % kernel_count], &kernel));
+        CHECK(
+            aw_kernel_find(names[(i * 7919L) % names_used * (kernel_count / names_used)], &kernel));
 }
 
 static void time_look_ups(void) {
@@ -42,8 +43,11 @@ static void time_look_ups(void) {
         aw_module *module = NULL;
         char what[64];
         CHECK(aw_module_register(&desc, &module));
-        snprintf(what, sizeof what, "a look-up by name among %d kernels", kernel_count);
+        snprintf(what, sizeof what, "a look-up of one of 10 names, among %d kernels", kernel_count);
+        names_used = 10;
         bench_compare(what, look_ups, NULL, LOOK_UPS);
+        names_used = kernel_count;
+        bench_compare("  of every name in turn", look_ups, NULL, LOOK_UPS);
         CHECK(aw_module_unregister(module));
     }
 }

@@ -30,6 +30,10 @@ struct aw_memory_driver {
 
     /* GPUs only, with or without virtual memory. A fence is an event that takes no time stamp. */
     aw_status (*fence_create)(void *context, void **event);
+    /* Blocks the host, even while the fence's stream is being captured. */
+    aw_status (*fence_wait)(void *context, void *event);
+    /* Keeps a fence usable once its stream is destroyed. NULL where it is so anyway. */
+    aw_status (*fence_detach)(void *context, void *event);
     aw_status (*wait_idle)(void *context);
 };
 

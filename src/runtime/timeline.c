@@ -125,7 +125,7 @@ aw_status aw_timeline_order(aw_timeline *timeline, const aw_timeline *next) {
     if (!event)
         return AW_OK;
     if (!next || next->holder)
-        return AW_DRIVER(timeline->device, event_synchronize, event);
+        return AW_DRIVER(timeline->device, memory->fence_wait, event);
     return AW_DRIVER(timeline->device, stream_wait, next->native, event);
 }
 
@@ -144,9 +144,12 @@ aw_status aw_timeline_synchronize_stream(aw_timeline *timeline) {
 void aw_timeline_close(aw_timeline *timeline) {
     if (!timeline)
         return;
-    if (timeline->references > 1 && !timeline->borrowed)
+    bool needed = timeline->references > 1;
+    if (needed && !timeline->borrowed)
         aw_timeline_settle(timeline);
     aw_lock(&timeline->lock);
+    if (needed && timeline->event && timeline->device->driver->memory->fence_detach)
+        AW_DRIVER(timeline->device, memory->fence_detach, timeline->event);
     timeline->closed = true;
     aw_unlock(&timeline->lock);
     aw_timeline_release(timeline);

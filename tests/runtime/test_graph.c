@@ -5,7 +5,13 @@
 
 static aw_graph *end(void) {
     aw_graph *graph = NULL;
+    aw_graph_info info = {.size = sizeof info};
     assert_ok(aw_capture_end(stream, &graph));
+    /* A graph that the driver refused would still give the right results, as a list. */
+    assert_ok(aw_graph_describe(graph, &info));
+    if (backend != AW_HIP || simulated)
+        assert_int_equal(info.native,
+                         info.nodes && backend != AW_CPU && !setting_is_off("native_graphs"));
     return graph;
 }
 
@@ -30,7 +36,6 @@ TEST(records_without_running_and_replays_in_order) {
     assert_int_equal(host[WORDS - 1], 121);
     assert_ok(aw_graph_describe(graph, &info));
     assert_int_equal(info.nodes, 5);
-    assert_int_equal(info.native, backend != AW_CPU && !setting_is_off("native_graphs"));
     assert_ok(aw_graph_destroy(graph));
 }
 

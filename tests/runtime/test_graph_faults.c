@@ -49,7 +49,8 @@ static int tear_down(void **state) {
     graph = NULL;
     rig_tear_down(state);
     assert_int_equal(sim_live("graph") + sim_live("executable"), 0);
-    assert_int_equal(sim_live("stream") + sim_live("event") + sim_live("pages"), 0);
+    assert_int_equal(sim_live("event") + sim_live("pages"), 0);
+    assert_in_range(sim_live("stream"), 0, backend == AW_HIP); /* the driver's relay */
     return 0;
 }
 

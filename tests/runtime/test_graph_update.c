@@ -241,6 +241,24 @@ TEST(updates_that_allocate_reuse_their_memory) {
     assert_in_range(pool_info().peak_mapped_bytes, 0, 8 * MIB);
 }
 
+TEST(the_memory_of_a_replaced_update_outlasts_its_launch) {
+    uint32_t *a = array_of(0);
+    assert_ok(aw_capture_begin(stream));
+    add(stream, a, a, 0);
+    assert_ok(aw_capture_end(stream, &graph));
+    assert_ok(aw_capture_begin(stream));
+    void *temporary = allocate(BYTES);
+    add_slowly(stream, temporary, a, 1);
+    release(temporary);
+    assert_ok(aw_capture_update(stream, graph, 0));
+    allocate(2 * MIB - 2 * BYTES); /* leaves nothing else to take */
+    assert_ok(aw_graph_launch(graph, other));
+    set_amount(0, a, a, 0);
+    assert_ptr_equal(array_of(7), temporary);
+    assert_ok(aw_stream_synchronize(other));
+    assert_words(temporary, 7);
+}
+
 #define UPDATE(name) cmocka_unit_test_setup_teardown(name, rig_set_up, tear_down)
 
 int main(int argc, char **argv) {
@@ -255,6 +273,7 @@ int main(int argc, char **argv) {
         UPDATE(a_library_call_is_replayed_with_its_new_pointers),
         UPDATE(updates_take_no_memory),
         UPDATE(updates_that_allocate_reuse_their_memory),
+        UPDATE(the_memory_of_a_replaced_update_outlasts_its_launch),
     };
     return RIG_RUN(tests, "native_graphs");
 }

@@ -288,6 +288,35 @@ TEST(holes_serve_a_buffer_that_fits_none_of_them) {
     }
 }
 
+/* On a GPU each large buffer is another view, and the oldest are unmapped with work still queued.
+ */
+TEST(many_different_holes_serve_in_turn) {
+    enum { PARTS = 16 };
+    char *parts[PARTS];
+    if (!is_virtual())
+        skip();
+    uint32_t *sum = NULL, pairs = 0;
+    assert_ok(aw_malloc(device, BYTES, (void **)&sum));
+    assert_ok(aw_fill(stream, sum, 0, BYTES));
+    replace_pool(2 * MIB * PARTS, 0);
+    for (int i = 0; i < PARTS; i++)
+        parts[i] = allocate(2 * MIB);
+    for (int i = 0; i < PARTS; i++)
+        for (int j = i + 2; j < PARTS; j++, pairs++) {
+            release(parts[i]);
+            release(parts[j]);
+            char *large = allocate(4 * MIB);
+            add(stream, large + 3 * MIB, sum, 1);
+            add(stream, sum, large + 3 * MIB, 0);
+            release(large);
+            parts[i] = allocate(2 * MIB);
+            parts[j] = allocate(2 * MIB);
+        }
+    assert_words(sum, pairs);
+    assert_in_range(pool_info().reserved_bytes, 0, (4 * PARTS + 4 * pairs) * MIB - 1);
+    assert_ok(aw_free(device, sum));
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         CASE(counts_bytes_and_refuses_misuse),
@@ -308,6 +337,7 @@ int main(int argc, char **argv) {
         CASE(a_vae_decode_stays_tight),
         CASE(a_captured_vae_decode_stays_tight),
         CASE(holes_serve_a_buffer_that_fits_none_of_them),
+        CASE(many_different_holes_serve_in_turn),
     };
     return RIG_RUN(tests, "virtual_memory");
 }

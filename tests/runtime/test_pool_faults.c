@@ -151,6 +151,19 @@ TEST(a_warm_pool_calls_no_driver) {
     assert_int_equal(sim_calls(NULL), calls);
 }
 
+/* On ROCm that call breaks captures, and reads the event's stream even if it is destroyed. */
+TEST(hip_events_are_never_synchronized) {
+    void *memory = NULL;
+    assert_ok(aw_pool_alloc(pool, other, MIB, &memory));
+    assert_ok(aw_fill(other, memory, 1, BYTES));
+    assert_ok(aw_pool_free(pool, other, memory));
+    assert_ok(aw_stream_destroy(other));
+    other = NULL;
+    assert_ok(aw_pool_trim(pool, 0));
+    assert_int_equal(pool_info().mapped_bytes, 0);
+    assert_int_equal(sim_calls("hipEventSynchronize"), 0);
+}
+
 static bool trusted_with(sim_quirks quirks, const char *setting) {
     device->virtual_memory_checked = false;
     sim_set_quirks(quirks);
@@ -187,6 +200,7 @@ int main(int argc, char **argv) {
         FAULT(a_failed_growth_leaves_the_buffer),
         FAULT(a_full_device_is_survived),
         FAULT(a_warm_pool_calls_no_driver),
+        FAULT(hip_events_are_never_synchronized),
         FAULT(amd_must_pass_the_self_check),
         FAULT(any_call_may_fail),
     };

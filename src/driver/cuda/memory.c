@@ -64,6 +64,10 @@ static aw_status fence_create(void *context, void **event) {
     return AW_CUDA_IN(context, AW_CALL_MANAGES, cuEventCreate, event, AW_CU_EVENT_DISABLE_TIMING);
 }
 
+static aw_status fence_wait(void *context, void *event) {
+    return AW_CUDA_IN(context, AW_CALL_MANAGES, cuEventSynchronize, event);
+}
+
 static aw_status wait_idle(void *context) {
     return AW_CUDA_IN(context, AW_CALL_RELEASES, cuCtxSynchronize, );
 }
@@ -78,5 +82,6 @@ const aw_memory_driver aw_cuda_memory = {
     .map = map,
     .unmap = unmap,
     .fence_create = fence_create,
+    .fence_wait = fence_wait,
     .wait_idle = wait_idle,
 };

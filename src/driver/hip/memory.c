@@ -73,6 +73,35 @@ static aw_status fence_create(void *context, void **event) {
                            aw_hipEventDisableTiming);
 }
 
+/* hipEventSynchronize looks at the event's stream. It breaks a capture in any mode
+ * (ROCm/rocm-systems#3169), and reads a stream that is destroyed (ROCm/clr#157). So fences are
+ * waited for through a relay: a stream of our own that is never captured and never destroyed. */
+static aw_status relay_after(void *context, void *event, void **relay) {
+    static void *_Atomic relays[AW_MOST_DEVICES];
+    void *_Atomic *own = &relays[((const aw_hip_context *)context)->device];
+    if (!*own) {
+        void *fresh = NULL, *none = NULL;
+        AW_TRY(AW_HIP_IN(context, AW_CALL_MANAGES, hipStreamCreateWithFlags, &fresh,
+                         aw_hipStreamNonBlocking));
+        if (!atomic_compare_exchange_strong(own, &none, fresh))
+            AW_TRY(AW_HIP_IN(context, AW_CALL_RELEASES, hipStreamDestroy, fresh));
+    }
+    *relay = *own;
+    return AW_HIP_IN(context, AW_CALL_MANAGES, hipStreamWaitEvent, *relay, event, 0);
+}
+
+static aw_status fence_wait(void *context, void *event) {
+    void *relay = NULL;
+    AW_TRY(relay_after(context, event, &relay));
+    return AW_HIP_IN(context, AW_CALL_MANAGES, hipStreamSynchronize, relay);
+}
+
+static aw_status fence_detach(void *context, void *event) {
+    void *relay = NULL;
+    AW_TRY(relay_after(context, event, &relay));
+    return AW_HIP_IN(context, AW_CALL_MANAGES, hipEventRecord, event, relay);
+}
+
 static aw_status wait_idle(void *context) {
     return AW_HIP_IN(context, AW_CALL_RELEASES, hipDeviceSynchronize, );
 }
@@ -88,5 +117,7 @@ const aw_memory_driver aw_hip_memory = {
     .unmap = unmap,
     .free_bytes = free_bytes,
     .fence_create = fence_create,
+    .fence_wait = fence_wait,
+    .fence_detach = fence_detach,
     .wait_idle = wait_idle,
 };

@@ -100,7 +100,7 @@ static void warming_compiles_the_best_kernel_regardless(void **state) {
     (void)state;
     assert_compiles(1, plans(1, 200, "favourite"));
     prefer(TOY_SPRINTER, 50);
-    assert_compiles(2, warms("cuda:0")); /* with the trial's kernel */
+    assert_compiles(3, warms("cuda:0")); /* with the trial's kernel and the graphs' */
     assert_compiles(0, warms("cuda:0") && plans(1, 100, "sprinter"));
     set_setting("user_db_path", "off");
     assert_compiles(0, without_compiler() && !warms("cuda:0"));
@@ -117,7 +117,7 @@ static bool default_device_is(const char *id) {
 
 static void a_system_database_needs_no_compiler(void **state) {
     (void)state;
-    assert_compiles(2, warms("sm_90") && !sim_calls("cuInit"));
+    assert_compiles(3, warms("sm_90") && !sim_calls("cuInit"));
     assert_compiles(0, without_compiler() && default_device_is("hip:0"));
     make_system_database();
     run_sql(SYSTEM_DB, "UPDATE kernels SET compiler = 'nvrtc 11.0'");
@@ -135,7 +135,7 @@ static bool driver_rejects_next_module(void) {
 
 static void system_code_that_the_driver_rejects_is_compiled_here(void **state) {
     (void)state;
-    assert_compiles(2, warms("sm_90"));
+    assert_compiles(3, warms("sm_90"));
     make_system_database();
     assert_compiles(1, driver_rejects_next_module() && plans(1, 100, "favourite"));
 }

@@ -6,6 +6,7 @@
 #include "plan/select.h"
 #include "plan/trial_data.h"
 #include "runtime/compile.h"
+#include "runtime/graph/native.h"
 
 #include <anywave/target.h>
 #include <anywave/tuning.h>
@@ -41,7 +42,8 @@ static aw_status list_kernels(aw_kernel_list *list, const aw_choice *choice, aw_
     return status;
 }
 
-static aw_status list_choices(warming *w, const aw_request *request, const aw_choices *choices) {
+static aw_status list_choices(warming *w, const aw_plan_request *request,
+                              const aw_choices *choices) {
     aw_choice best;
     aw_program program;
     AW_TRY(aw_pick_best(request, choices, &best, &program));
@@ -59,7 +61,7 @@ static aw_status list_problem(warming *w, const aw_problem *problem) {
     AW_REQUIRE(problem);
     if (aw_problem_is_empty(problem))
         return AW_OK;
-    aw_request request;
+    aw_plan_request request;
     aw_choices choices;
     AW_TRY(aw_request_init(&request, NULL, &w->info, problem, NULL));
     AW_TRY(aw_request_choices(&request, &choices));
@@ -97,9 +99,10 @@ static aw_status warm(warming *w) {
         AW_TRY(aw_kernel_list_of(&w->info, &w->list));
     for (int64_t i = 0; i < w->options.problem_count; i++)
         AW_TRY(list_problem(w, w->options.problems[i]));
-    /* Searches and checks need this one too. */
+    /* Searches, checks and graphs need these two. */
     aw_kernel_spec trial = aw_trial_kernel();
     AW_TRY(aw_kernel_list_add(&w->list, NULL, &trial));
+    AW_TRY(aw_kernel_list_add(&w->list, NULL, &aw_graph_probe_kernel));
     AW_TRY(aw_threads_run(compile_task, &w, w->list.count));
     return w->status == AW_OK ? AW_OK : AW_FAIL(w->status, "%s", w->message);
 }

@@ -42,7 +42,7 @@ void aw_report_plan(const aw_plan *plan) {
         report(AW_LOG_INFO, plan, &choice);
 }
 
-void aw_report_failure(const aw_request *request) {
+void aw_report_failure(const aw_plan_request *request) {
     /* The caller has the message too, so only someone who asked for a log gets it twice. */
     if (request->settings.log_given && is_new(AW_HASH_START, request->problem, request->device))
         aw_log(AW_LOG_ERROR, "anywave %s --device %s  # failed: %s", request->key.line,

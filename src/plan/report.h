@@ -8,7 +8,7 @@
 void aw_report_plan(const aw_plan *plan);
 
 /* With the thread's error message. */
-void aw_report_failure(const aw_request *request);
+void aw_report_failure(const aw_plan_request *request);
 
 /* Runs the plan's steps. At the trace level it waits for them, and logs their time. */
 aw_status aw_report_run(const aw_plan *plan, aw_steps which, aw_stream *stream,

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static aw_status settle_options(aw_request *request, const aw_plan_options *given) {
+static aw_status settle_options(aw_plan_request *request, const aw_plan_options *given) {
     aw_plan_options *options = &request->options;
     const aw_settings *settings = &request->settings;
     *options = (aw_plan_options){.size = sizeof *options};
@@ -36,7 +36,7 @@ static void make_key(const aw_problem *problem, const aw_device_info *info, aw_r
     key->size = problem->op->layer(problem, key->layer);
 }
 
-aw_status aw_request_init(aw_request *request, aw_device *device, const aw_device_info *info,
+aw_status aw_request_init(aw_plan_request *request, aw_device *device, const aw_device_info *info,
                           const aw_problem *problem, const aw_plan_options *options) {
     request->device = device;
     request->problem = problem;
@@ -65,12 +65,12 @@ static aw_status keep_config(const aw_plan_options *options, aw_choices *choices
                      options->solver, options->config);
 }
 
-aw_status aw_request_choices(const aw_request *request, aw_choices *choices) {
+aw_status aw_request_choices(const aw_plan_request *request, aw_choices *choices) {
     AW_TRY(aw_choices_gather(request->problem, &request->info, request->options.solver, choices));
     return request->options.config ? keep_config(&request->options, choices) : AW_OK;
 }
 
-aw_status aw_request_build(const aw_request *request, const aw_choice *choice,
+aw_status aw_request_build(const aw_plan_request *request, const aw_choice *choice,
                            aw_program *program) {
     AW_TRY(aw_choice_build(choice, request->problem, &request->info, program));
     size_t bytes = program->workspace_bytes + program->packed_bytes;
@@ -81,7 +81,7 @@ aw_status aw_request_build(const aw_request *request, const aw_choice *choice,
                      choice->solver->name, bytes, request->options.workspace_limit);
 }
 
-bool aw_request_admits(const aw_request *request, const aw_choice *choice) {
+bool aw_request_admits(const aw_plan_request *request, const aw_choice *choice) {
     aw_program program;
     bool admitted = aw_request_build(request, choice, &program) == AW_OK;
     aw_program_free(&program);

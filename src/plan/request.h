@@ -15,25 +15,26 @@ typedef struct aw_row_key {
     double size;              /* which tells one layer's problems apart */
 } aw_row_key;
 
-typedef struct aw_request {
+typedef struct aw_plan_request {
     aw_device *device; /* NULL when compiling for a named target */
     aw_device_info info;
     const aw_problem *problem;
     aw_settings settings;
     aw_plan_options options; /* with find_mode, search and workspace_limit settled */
     aw_row_key key;
-} aw_request;
+} aw_plan_request;
 
 /* `options` is the caller's, and may be NULL. */
-aw_status aw_request_init(aw_request *request, aw_device *device, const aw_device_info *info,
+aw_status aw_request_init(aw_plan_request *request, aw_device *device, const aw_device_info *info,
                           const aw_problem *problem, const aw_plan_options *options);
 
 /* The choices that the options leave, by the cost model, whatever their workspace. */
-aw_status aw_request_choices(const aw_request *request, aw_choices *choices);
+aw_status aw_request_choices(const aw_plan_request *request, aw_choices *choices);
 
 /* Builds a choice. AW_UNSUPPORTED if its workspace is over the limit; then `program` is empty. */
-aw_status aw_request_build(const aw_request *request, const aw_choice *choice, aw_program *program);
+aw_status aw_request_build(const aw_plan_request *request, const aw_choice *choice,
+                           aw_program *program);
 
-bool aw_request_admits(const aw_request *request, const aw_choice *choice);
+bool aw_request_admits(const aw_plan_request *request, const aw_choice *choice);
 
 #endif

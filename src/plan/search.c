@@ -9,16 +9,19 @@
 #include <anywave/trial.h>
 
 #include <math.h>
+#include <stdlib.h>
 
 /* A candidate is never compiled or run if the model puts it this far behind the first one that
  * passed, unless a run is too short to matter. */
 static const double HOPELESS_FACTOR = 8, HARMLESS_MICROSECONDS = 50;
 
-/* One that is this far behind the leader after a single run gets no more. */
-static const double BEATEN_FACTOR = 2;
+/* A heat is a few runs, but a single one if that is long, or this far behind the leader. */
+static const double BEATEN_FACTOR = 2, LONG_MICROSECONDS = 5000;
+enum { HEAT_RUNS = 5 };
 
-/* Those this close to the leader are timed again at the end, to see through noise. */
-static const double FINALIST_FACTOR = 1.1;
+/* The quickest few, if this close to the leader, are timed at length to see through noise. */
+static const double FINALIST_FACTOR = 1.2;
+enum { MOST_FINALISTS = 4 };
 
 static const double REFERENCE_OPERATIONS = 1 << 23;
 
@@ -29,7 +32,7 @@ typedef struct entrant {
 } entrant;
 
 typedef struct search {
-    const aw_request *request;
+    const aw_plan_request *request;
     aw_trial *trial;
     int count;
     entrant *entrants;
@@ -89,8 +92,8 @@ static aw_status compete(search *s, entrant *e) {
     }
     double microseconds = 0;
     AW_TRY(time_runs(s, e, 1, &microseconds));
-    if (microseconds < BEATEN_FACTOR * s->best)
-        AW_TRY(time_runs(s, e, 0, &microseconds));
+    if (microseconds < fmin(BEATEN_FACTOR * s->best, LONG_MICROSECONDS))
+        AW_TRY(time_runs(s, e, HEAT_RUNS, &microseconds));
     e->timing->microseconds = microseconds;
     s->best = fmin(s->best, microseconds);
     s->hopeless = fmin(s->hopeless, HOPELESS_FACTOR * e->timing->estimate + HARMLESS_MICROSECONDS);
@@ -160,23 +163,30 @@ static void drop_unlucky(aw_timings *timings) {
     timings->count = kept;
 }
 
+static int by_time(const void *a, const void *b) {
+    double left = ((const entrant *)a)->timing->microseconds;
+    double right = ((const entrant *)b)->timing->microseconds;
+    return !left != !right ? !left - !right : (left > right) - (left < right);
+}
+
+static bool is_finalist(const search *s, int place) {
+    double microseconds = place < s->count ? s->entrants[place].timing->microseconds : 0;
+    return place < MOST_FINALISTS && microseconds > 0 && microseconds < FINALIST_FACTOR * s->best;
+}
+
 static aw_status run_final(search *s) {
-    int finalists = 0;
-    for (const entrant *e = s->entrants; e < s->entrants + s->count; e++)
-        finalists +=
-            e->timing->microseconds > 0 && e->timing->microseconds < FINALIST_FACTOR * s->best;
-    for (entrant *e = s->entrants; finalists > 1 && e < s->entrants + s->count; e++) {
-        double *first = &e->timing->microseconds, second = 0;
-        if (*first <= 0 || *first >= FINALIST_FACTOR * s->best)
-            continue;
-        AW_TRY(time_runs(s, e, 0, &second));
-        *first = fmin(*first, second);
+    qsort(s->entrants, (size_t)s->count, sizeof *s->entrants, by_time);
+    for (int place = 0; is_finalist(s, 1) && is_finalist(s, place); place++) {
+        aw_timing *timing = s->entrants[place].timing;
+        double microseconds = 0;
+        AW_TRY(time_runs(s, &s->entrants[place], 0, &microseconds));
+        timing->microseconds = fmin(timing->microseconds, microseconds);
     }
     return AW_OK;
 }
 
 static aw_status run(search *s, const aw_choices *choices, aw_timings *timings) {
-    const aw_request *request = s->request;
+    const aw_plan_request *request = s->request;
     bool budgeted = request->options.find_mode == AW_FIND_HYBRID;
     s->deadline = budgeted ? aw_os_seconds() + request->settings.search_budget / 1e3 : INFINITY;
     AW_TRY(enter(s, choices, timings->timing));
@@ -191,7 +201,8 @@ static aw_status run(search *s, const aw_choices *choices, aw_timings *timings) 
     return AW_OK;
 }
 
-aw_status aw_search(const aw_request *request, const aw_choices *choices, aw_timings *timings) {
+aw_status aw_search(const aw_plan_request *request, const aw_choices *choices,
+                    aw_timings *timings) {
     size_t count = (size_t)choices->count;
     search s = {request, .entrants = aw_host_new(count * sizeof *s.entrants), .best = INFINITY,
                 .hopeless = INFINITY};

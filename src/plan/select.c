@@ -11,18 +11,18 @@
 /* Searches take turns, or they would time each other. */
 static aw_mutex searching = AW_MUTEX_INIT;
 
-static bool cleaning(const aw_request *request) {
+static bool cleaning(const aw_plan_request *request) {
     return request->settings.find_enforce == AW_ENFORCE_DB_CLEAN;
 }
 
-static bool updating(const aw_request *request) {
+static bool updating(const aw_plan_request *request) {
     return request->options.search &&
            (request->settings.find_enforce == AW_ENFORCE_DB_UPDATE ||
             request->settings.find_enforce == AW_ENFORCE_SEARCH_DB_UPDATE);
 }
 
 /* The problem's own row from any store, or else its layer's; the user's before the system's. */
-static aw_source best_row(const aw_request *request, aw_timings *best) {
+static aw_source best_row(const aw_plan_request *request, aw_timings *best) {
     aw_source source = AW_SOURCE_HEURISTIC;
     *best = (aw_timings){0};
     for (aw_store store = cleaning(request) ? AW_SYSTEM_STORE : AW_SPARE_STORE;
@@ -41,7 +41,7 @@ static aw_source best_row(const aw_request *request, aw_timings *best) {
     return source;
 }
 
-void aw_select_recall(const aw_request *request, aw_choices *choices) {
+void aw_select_recall(const aw_plan_request *request, aw_choices *choices) {
     aw_timings row;
     aw_source source = best_row(request, &row);
     if (row.count)
@@ -51,7 +51,7 @@ void aw_select_recall(const aw_request *request, aw_choices *choices) {
 
 /* Whether a full search would find nothing new: a higher workspace limit, another GEMM back end or
  * a new solver each bring candidates that the row has not met. */
-static bool is_complete(const aw_request *request, const aw_choices *choices,
+static bool is_complete(const aw_plan_request *request, const aw_choices *choices,
                         const aw_timings *row) {
     bool usable = false;
     for (int i = 0; i < choices->count; i++) {
@@ -65,7 +65,7 @@ static bool is_complete(const aw_request *request, const aw_choices *choices,
 }
 
 /* Ranks the choices by a stored row, if there is one that spares this mode its search. */
-static bool recall_instead(const aw_request *request, bool only_exact, aw_choices *choices) {
+static bool recall_instead(const aw_plan_request *request, bool only_exact, aw_choices *choices) {
     aw_timings row = {0};
     aw_source source = updating(request) ? AW_SOURCE_HEURISTIC : best_row(request, &row);
     bool enough =
@@ -79,7 +79,7 @@ static bool recall_instead(const aw_request *request, bool only_exact, aw_choice
 }
 
 /* A search of one named solver is not stored: it would pass for the problem's whole row. */
-static aw_status search_and_store(const aw_request *request, aw_choices *choices) {
+static aw_status search_and_store(const aw_plan_request *request, aw_choices *choices) {
     aw_timings timings;
     AW_TRY(aw_search(request, choices, &timings));
     if (aw_timings_hold(&timings) && !request->options.solver && !cleaning(request))
@@ -89,7 +89,7 @@ static aw_status search_and_store(const aw_request *request, aw_choices *choices
     return AW_OK;
 }
 
-static aw_status check_not_capturing(const aw_request *request) {
+static aw_status check_not_capturing(const aw_plan_request *request) {
     bool capturing = aw_device_capturing(request->device);
     if (!capturing && request->options.stream)
         AW_TRY(aw_stream_capturing(request->options.stream, &capturing));
@@ -98,7 +98,7 @@ static aw_status check_not_capturing(const aw_request *request) {
 
 /* Ranks by a row that is good enough, or else by a search. Sets `put_off` if a capture forbids it.
  */
-static aw_status tune(const aw_request *request, bool only_exact, aw_choices *choices,
+static aw_status tune(const aw_plan_request *request, bool only_exact, aw_choices *choices,
                       bool *put_off) {
     if (recall_instead(request, only_exact, choices))
         return AW_OK;
@@ -113,7 +113,7 @@ static aw_status tune(const aw_request *request, bool only_exact, aw_choices *ch
     return status;
 }
 
-static void rank_by_mode(const aw_request *request, aw_choices *choices, bool *put_off) {
+static void rank_by_mode(const aw_plan_request *request, aw_choices *choices, bool *put_off) {
     if (cleaning(request)) {
         aw_timing_table_remove(&request->key);
     } else if (request->options.find_mode != AW_FIND_FAST) {
@@ -125,13 +125,14 @@ static void rank_by_mode(const aw_request *request, aw_choices *choices, bool *p
     aw_select_recall(request, choices);
 }
 
-static aw_status load(const aw_request *request, const aw_choices *choices, aw_plan **plan) {
+static aw_status load(const aw_plan_request *request, const aw_choices *choices, aw_plan **plan) {
     aw_choice choice;
     aw_program program;
     AW_TRY(aw_pick(request, choices, &choice, &program));
     if (request->options.solver)
         choice.source = AW_SOURCE_FORCED;
     AW_TRY(aw_plan_assemble(request->device, request->problem, &choice, &program, plan));
+    aw_pick_compile(request, &(*plan)->program);
     return aw_program_load(&(*plan)->program, request->device);
 }
 
@@ -150,7 +151,7 @@ static void drop_solver(aw_choices *choices, const aw_solver *solver) {
     choices->count = kept;
 }
 
-static aw_status choose(const aw_request *request, aw_plan **plan) {
+static aw_status choose(const aw_plan_request *request, aw_plan **plan) {
     aw_choices choices;
     bool put_off = false;
     AW_TRY(aw_request_choices(request, &choices));
@@ -178,7 +179,7 @@ static aw_status choose(const aw_request *request, aw_plan **plan) {
     return AW_OK;
 }
 
-static aw_status make_plan(const aw_request *request, aw_plan **plan) {
+static aw_status make_plan(const aw_plan_request *request, aw_plan **plan) {
     static const aw_solver nothing_to_do = {.name = "empty"};
     if (aw_problem_is_empty(request->problem))
         return aw_plan_assemble(request->device, request->problem, &(aw_choice){&nothing_to_do},
@@ -195,7 +196,7 @@ aw_status aw_plan_create(aw_device *device, const aw_problem *problem,
     *plan = NULL;
     AW_REQUIRE(device);
     AW_REQUIRE(problem);
-    aw_request request;
+    aw_plan_request request;
     AW_TRY(aw_request_init(&request, device, NULL, problem, options));
     aw_status status = make_plan(&request, plan);
     if (status != AW_OK) {
@@ -206,7 +207,7 @@ aw_status aw_plan_create(aw_device *device, const aw_problem *problem,
     return status;
 }
 
-static aw_status visit_measured(const aw_request *request, const aw_choices *choices,
+static aw_status visit_measured(const aw_plan_request *request, const aw_choices *choices,
                                 aw_candidate_fn visit, void *context) {
     int visited = 0;
     for (int i = 0; i < choices->count && choices->choice[i].measured; i++) {
@@ -235,7 +236,7 @@ aw_status aw_problem_find(aw_device *device, const aw_problem *problem,
     if (options)
         AW_TRY(aw_desc_read(&asked, sizeof asked, options, "options"));
     asked.search |= asked.find_mode != AW_FIND_HYBRID;
-    aw_request request;
+    aw_plan_request request;
     AW_TRY(aw_request_init(&request, device, NULL, problem, &asked));
     if (aw_problem_is_empty(problem))
         return AW_OK;

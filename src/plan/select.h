@@ -5,6 +5,6 @@
 #include "plan/request.h"
 
 /* Ranks the choices by the best stored row, as fast mode does. */
-void aw_select_recall(const aw_request *request, aw_choices *choices);
+void aw_select_recall(const aw_plan_request *request, aw_choices *choices);
 
 #endif

@@ -8,7 +8,7 @@
 
 #include "plan/problem.h"
 
-enum { AW_MAX_PARAMETERS = 8, AW_MAX_OFFERS = 64 };
+enum { AW_MAX_PARAMETERS = 8, AW_MAX_OFFERS = 128 };
 
 /* A value for each of the solver's named parameters. */
 typedef struct aw_config {
@@ -42,7 +42,9 @@ struct aw_solver {
     bool gpu;
     const char *parameters[AW_MAX_PARAMETERS];
 
-    /* Adds every configuration that works for the problem, or refuses with a reason. */
+    /* Adds every configuration that works for the problem, or refuses with a reason. A layer keeps
+     * to its compiled kernels at a new size, so a kernel that suits a layer should be offered at
+     * every size, in a form that needs no further kernel: unsplit, say, even where that is slow. */
     aw_status (*offer)(const aw_problem *problem, const aw_device_info *device, aw_offers *offers);
 
     /* Adds the steps for a configuration that `offer` gave. */

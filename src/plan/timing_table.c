@@ -98,7 +98,25 @@ static aw_status select_row(aw_database *database, void *context) {
                     (aw_value[]){aw_integer(found->id)}, take_timing, found);
 }
 
-bool aw_timing_table_fetch(aw_store store, const aw_request *request, aw_timings *timings) {
+static aw_status find_any(aw_database *database, void *found) {
+    return aw_query(database, "SELECT 1 FROM problems LIMIT 1", NULL, aw_row_integer, found);
+}
+
+/* A system database does not change, and most hold only kernels, so one look spares every plan. */
+static bool system_has_rows(uint64_t generation) {
+    static _Atomic uint64_t known; /* twice the generation, plus the answer */
+    uint64_t answer = known;
+    if (answer / 2 != generation) {
+        int64_t found = 0;
+        aw_store_try_read(AW_SYSTEM_STORE, find_any, &found);
+        known = answer = 2 * generation + (found != 0);
+    }
+    return answer % 2;
+}
+
+bool aw_timing_table_fetch(aw_store store, const aw_plan_request *request, aw_timings *timings) {
+    if (store == AW_SYSTEM_STORE && !system_has_rows(request->settings.generation))
+        return false;
     row found = row_for(&request->key);
     found.op = request->problem->op;
     if (aw_store_try_read(store, select_row, &found) && found.timings.count) {

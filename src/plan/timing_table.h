@@ -23,7 +23,7 @@ typedef struct aw_timings {
 
 /* The problem's row, or else its layer's at the nearest size. False, with nothing to free, if the
  * store has neither or cannot be read. */
-bool aw_timing_table_fetch(aw_store store, const aw_request *request, aw_timings *timings);
+bool aw_timing_table_fetch(aw_store store, const aw_plan_request *request, aw_timings *timings);
 
 /* Replaces the problem's row in the user's store, or where that fails, in the spare one. */
 void aw_timing_table_put(const aw_row_key *key, const aw_timings *timings);

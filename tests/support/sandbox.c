@@ -40,7 +40,9 @@ static void set_path(const char *variable, const char *name) {
 
 int sandbox_enter(void **state) {
     (void)state;
-    snprintf(folder, sizeof folder, "/tmp/anywave caf\xc3\xa9's-XXXXXX");
+    /* In memory if possible, or most of the time would go in waiting for the disk. */
+    snprintf(folder, sizeof folder, "%s/anywave caf\xc3\xa9's-XXXXXX",
+             access("/dev/shm", W_OK) ? "/tmp" : "/dev/shm");
     if (!mkdtemp(folder) || chmod(folder, 0755) || chdir(folder))
         return -1;
     set_path("ANYWAVE_USER_DB_PATH", "user");

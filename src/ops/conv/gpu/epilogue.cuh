@@ -30,45 +30,69 @@ DEVICE accumulator epilogue_bias(const aw_epilogue_args *epilogue, i64 channel) 
     return widen(((const result *)epilogue->bias)[at]);
 }
 
-/* Finishes and stores one sum. `bias` is from epilogue_bias. */
-DEVICE void epilogue_store(const aw_epilogue_args *epilogue, accumulator sum, accumulator bias,
-                           i64 output_at, i64 residual_at) {
-    result *output = (result *)epilogue->output + output_at;
-    if (!epilogue->plain) {
-        sum = scalar_value(epilogue->alpha) * sum + bias;
-        if (epilogue->residual)
-            sum += widen(((const result *)epilogue->residual)[residual_at]);
-        if (scalar_value(epilogue->beta) != 0)
-            sum += scalar_value(epilogue->beta) * widen(*output);
-        activate(&sum, 1, epilogue->activation, scalar_value(epilogue->leaky_slope));
-    }
-    *output = narrow(sum);
-}
+/* Where a run of results goes: one result, or an aligned chunk of them. */
+typedef struct run_place {
+    i64 output_at, residual_at;
+    bool exists;
+} run_place;
 
-DEVICE void add_chunk(accumulator sums[CHUNK_RESULTS], accumulator factor, const result *from) {
+DEVICE void add_stored_run(accumulator *sums, int width, accumulator factor, const result *from,
+                           bool exists) {
     accumulator values[CHUNK_RESULTS];
-    widen_chunk(*(const chunk *)from, values);
-    UNROLL for (int i = 0; i < CHUNK_RESULTS; i++) {
+    if (width == 1)
+        values[0] = widen(exists ? *from : 0);
+    else
+        widen_chunk(exists ? *(const chunk *)from : zero_chunk(), values);
+    UNROLL for (int i = 0; i < width; i++) {
         sums[i] += factor * values[i];
     }
 }
 
-/* The same for sums that fill an aligned chunk of the output, and of the residual. */
+/* Finishes and stores `count` runs of `width` sums, 1 or CHUNK_RESULTS; both are constants. Several
+ * runs at once keep several loads in flight. `bias` has a value from epilogue_bias for each sum. */
+DEVICE void epilogue_store_runs(const aw_epilogue_args *epilogue, int count, int width,
+                                accumulator *sums, const accumulator *bias,
+                                const run_place *places) {
+    result *output = (result *)epilogue->output;
+    const result *residual = (const result *)epilogue->residual;
+    accumulator beta = scalar_value(epilogue->beta);
+    if (!epilogue->plain) {
+        UNROLL for (int i = 0; i < count * width; i++) {
+            sums[i] = scalar_value(epilogue->alpha) * sums[i] + bias[i];
+        }
+        if (residual) {
+            UNROLL for (int r = 0; r < count; r++) {
+                add_stored_run(sums + r * width, width, 1, residual + places[r].residual_at,
+                               places[r].exists);
+            }
+        }
+        if (beta != 0) {
+            UNROLL for (int r = 0; r < count; r++) {
+                add_stored_run(sums + r * width, width, beta, output + places[r].output_at,
+                               places[r].exists);
+            }
+        }
+        activate(sums, count * width, epilogue->activation, scalar_value(epilogue->leaky_slope));
+    }
+    UNROLL for (int r = 0; r < count; r++) {
+        if (places[r].exists && width == 1)
+            output[places[r].output_at] = narrow(sums[r]);
+        else if (places[r].exists)
+            *(chunk *)(output + places[r].output_at) = narrow_chunk(sums + r * width);
+    }
+}
+
+DEVICE void epilogue_store(const aw_epilogue_args *epilogue, accumulator sum, accumulator bias,
+                           i64 output_at, i64 residual_at) {
+    run_place place = {output_at, residual_at, true};
+    epilogue_store_runs(epilogue, 1, 1, &sum, &bias, &place);
+}
+
 DEVICE void epilogue_store_chunk(const aw_epilogue_args *epilogue, accumulator sums[CHUNK_RESULTS],
                                  const accumulator bias[CHUNK_RESULTS], i64 output_at,
                                  i64 residual_at) {
-    result *output = (result *)epilogue->output + output_at;
-    if (!epilogue->plain) {
-        UNROLL for (int i = 0; i < CHUNK_RESULTS; i++) {
-            sums[i] = scalar_value(epilogue->alpha) * sums[i] + bias[i];
-        }
-        if (epilogue->residual)
-            add_chunk(sums, 1, (const result *)epilogue->residual + residual_at);
-        if (scalar_value(epilogue->beta) != 0)
-            add_chunk(sums, scalar_value(epilogue->beta), output);
-        activate(sums, CHUNK_RESULTS, epilogue->activation, scalar_value(epilogue->leaky_slope));
-    }
-    *(chunk *)output = narrow_chunk(sums);
+    run_place place = {output_at, residual_at, true};
+    epilogue_store_runs(epilogue, 1, CHUNK_RESULTS, sums, bias, &place);
 }
 
 #endif

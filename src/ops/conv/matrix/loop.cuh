@@ -19,7 +19,7 @@
 
 /* Matrix units would idle through the barrier and the first loads after it, so their fragments are
  * loaded a slice ahead. FMA fragments are too large to hold twice. */
-#if ASYNC && !defined(HAS_NO_MATRIX_UNIT)
+#if ASYNC && !defined(HAS_NO_MATRIX_UNIT) && WAVE_ROWS * WAVE_COLUMNS <= 4096
 #define LOOK_AHEAD 1
 #else
 #define LOOK_AHEAD 0

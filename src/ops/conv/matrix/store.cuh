@@ -24,95 +24,138 @@
 
 static_assert(SLAB_FITS(SLAB_ROWS), "the stages cannot hold one fragment's rows");
 
-DEVICE accumulator *slab_at(bool along_rows, int row, int column) {
-    return (accumulator *)shared_memory() +
-           (along_rows ? column * COLUMN_PITCH(SLAB_ROWS) + row : row * ROW_PITCH + column);
+/* A weight gradient's rows always lie together, and its epilogue only scales. */
+#define IS_WEIGHT_GRADIENT TRANSPOSED
+
+DEVICE bool along_rows(const aw_product_args *product) {
+    return IS_WEIGHT_GRADIENT || product->along_rows;
 }
 
-DEVICE void fill_slab(const wave_sums *sums, int top, bool along_rows) {
+DEVICE accumulator *slab_at(bool by_rows, int row, int column) {
+    return (accumulator *)shared_memory() +
+           (by_rows ? column * COLUMN_PITCH(SLAB_ROWS) + row : row * ROW_PITCH + column);
+}
+
+DEVICE void fill_slab(const wave_sums *sums, int top, bool by_rows) {
     UNROLL for (int i = 0; i < FRAGMENTS_DOWN; i++) {
         int row = wave_row() + i * MMA_SIDE - top;
         if (SLAB_ROWS < ROWS && (row < 0 || row >= SLAB_ROWS))
             continue;
         UNROLL for (int j = 0; j < FRAGMENTS_ACROSS; j++) {
             UNROLL for (int e = 0; e < SUM_ELEMENTS; e++) {
-                *slab_at(along_rows, row + sum_row(e),
-                         wave_column() + j * MMA_SIDE + sum_column(e)) =
+                *slab_at(by_rows, row + sum_row(e), wave_column() + j * MMA_SIDE + sum_column(e)) =
                     sums->fragment[i][j].elements[e];
             }
         }
     }
 }
 
-/* A run of sums along a line of the slab. */
-typedef struct slab_run {
-    const accumulator *sums;
-    int row, column; /* in the block */
-    i64 output_at;
-    bool exists;
-} slab_run;
+#define RUNS_AT_ONCE 4
 
-DEVICE slab_run run_of(const aw_product_args *product, int top, u32 first) {
-    bool along_rows = product->along_rows;
-    int row = along_rows ? first % SLAB_ROWS : first / COLUMNS;
-    int column = along_rows ? first / SLAB_ROWS : first % COLUMNS;
-    i64 row_at = notes()->output[top + row];
-    slab_run run = {slab_at(along_rows, row, column), top + row, column,
-                    row_at + column * product->column_stride,
-                    row_at != NO_ROW && column < notes()->columns};
-    return run;
+/* A place in the block. */
+typedef struct cell {
+    int row, column;
+} cell;
+
+/* Counts along the slab's lines. */
+DEVICE cell cell_of(bool by_rows, u32 index) {
+    cell found = {(int)(by_rows ? index % SLAB_ROWS : index / COLUMNS),
+                  (int)(by_rows ? index / SLAB_ROWS : index % COLUMNS)};
+    return found;
 }
 
-DEVICE i64 residual_offset(const aw_product_args *product, const slab_run *run) {
-    return notes()->residual[run->row] + run->column * product->residual_column_stride;
-}
-
-DEVICE void store_chunk(const aw_product_args *product, const slab_run *run) {
-    accumulator sums[CHUNK_RESULTS], bias[CHUNK_RESULTS];
-    UNROLL for (int i = 0; i < CHUNK_RESULTS; i += CHUNK_SUMS) {
-        chunk_view part = {*(const chunk *)(run->sums + i)};
-        if (product->partial)
-            *(chunk *)((accumulator *)product->epilogue.output + run->output_at + i) = part.whole;
-        UNROLL for (int j = 0; j < CHUNK_SUMS; j++) {
+/* Both move a run of accumulators; a longer one is aligned. */
+DEVICE void read_sums(accumulator *sums, const accumulator *from, int width) {
+    UNROLL for (int i = 0; i < width; i += CHUNK_SUMS) {
+        chunk_view part;
+        if (width == 1)
+            part.sums[0] = *from;
+        else
+            part.whole = *(const chunk *)(from + i);
+        UNROLL for (int j = 0; j < MIN(width, CHUNK_SUMS); j++) {
             sums[i + j] = part.sums[j];
         }
     }
-    if (product->partial)
-        return;
-    if (product->epilogue.plain) {
-        *(chunk *)((result *)product->epilogue.output + run->output_at) = narrow_chunk(sums);
-        return;
-    }
-    UNROLL for (int i = 0; i < CHUNK_RESULTS; i++) {
-        bias[i] = notes()->bias[run->column + (product->along_rows ? 0 : i)];
-    }
-    epilogue_store_chunk(&product->epilogue, sums, bias, run->output_at,
-                         residual_offset(product, run));
 }
 
-DEVICE void store_element(const aw_product_args *product, const slab_run *run) {
-    if (product->partial)
-        ((accumulator *)product->epilogue.output)[run->output_at] = *run->sums;
-    else
-        epilogue_store(&product->epilogue, *run->sums, notes()->bias[run->column], run->output_at,
-                       residual_offset(product, run));
+DEVICE void write_sums(accumulator *to, const accumulator *sums, int width) {
+    UNROLL for (int i = 0; i < width; i += CHUNK_SUMS) {
+        chunk_view part;
+        UNROLL for (int j = 0; j < MIN(width, CHUNK_SUMS); j++) {
+            part.sums[j] = sums[i + j];
+        }
+        if (width == 1)
+            *to = *sums;
+        else
+            *(chunk *)(to + i) = part.whole;
+    }
 }
 
-DEVICE void drain_slab(const aw_product_args *product, int top) {
-    u32 count = SLAB_ROWS * (product->along_rows ? notes()->columns : COLUMNS);
-    if (product->chunked) {
-        ROLLED for (u32 at = thread_id() * CHUNK_RESULTS; at < count;
-                    at += THREADS * CHUNK_RESULTS) {
-            slab_run run = run_of(product, top, at);
-            if (run.exists)
-                store_chunk(product, &run);
+DEVICE void read_bias(accumulator *bias, int column, int width, bool by_rows) {
+    if (!by_rows) {
+        read_sums(bias, &notes()->bias[column], width);
+        return;
+    }
+    UNROLL for (int i = 0; i < width; i++) {
+        bias[i] = notes()->bias[column];
+    }
+}
+
+/* Stores this thread's next runs, of `width` sums each, from `first` on and below `end`. */
+DEVICE void store_runs(const aw_product_args *product, int top, u32 first, u32 end, int width) {
+    accumulator sums[RUNS_AT_ONCE * CHUNK_RESULTS], bias[RUNS_AT_ONCE * CHUNK_RESULTS];
+    run_place places[RUNS_AT_ONCE];
+    cell cells[RUNS_AT_ONCE];
+    UNROLL for (int r = 0; r < RUNS_AT_ONCE; r++) {
+        u32 index = first + r * THREADS * width;
+        cells[r] = cell_of(along_rows(product), index < end ? index : first);
+        i64 row_at = notes()->output[top + cells[r].row];
+        places[r].output_at = row_at + cells[r].column * product->column_stride;
+        places[r].exists = index < end && row_at != NO_ROW && cells[r].column < notes()->columns;
+        read_sums(sums + r * width, slab_at(along_rows(product), cells[r].row, cells[r].column),
+                  width);
+    }
+    if (product->partial) {
+        UNROLL for (int r = 0; r < RUNS_AT_ONCE; r++) {
+            if (places[r].exists)
+                write_sums((accumulator *)product->epilogue.output + places[r].output_at,
+                           sums + r * width, width);
         }
-    } else {
-        ROLLED for (u32 at = thread_id(); at < count; at += THREADS) {
-            slab_run run = run_of(product, top, at);
-            if (run.exists)
-                store_element(product, &run);
+        return;
+    }
+    if (!product->epilogue.plain) {
+        UNROLL for (int r = 0; r < RUNS_AT_ONCE; r++) {
+            read_bias(bias + r * width, cells[r].column, width, along_rows(product));
+            places[r].residual_at = notes()->residual[top + cells[r].row] +
+                                    cells[r].column * product->residual_column_stride;
         }
+    }
+    aw_epilogue_args epilogue = product->epilogue;
+    if (IS_WEIGHT_GRADIENT) {
+        epilogue.residual = 0;
+        epilogue.activation = IDENTITY;
+    }
+    epilogue_store_runs(&epilogue, RUNS_AT_ONCE, width, sums, bias, places);
+}
+
+DEVICE void drain_slab(const aw_product_args *product, int top, int width) {
+    u32 end = SLAB_ROWS * (along_rows(product) ? notes()->columns : COLUMNS);
+    ROLLED for (u32 at = thread_id() * width; at < end; at += RUNS_AT_ONCE * THREADS * width) {
+        store_runs(product, top, at, end, width);
+    }
+}
+
+/* The usual case, with the layout known to the compiler: short products spend most time here. */
+DEVICE void drain_plain_slab(const aw_product_args *product, int top) {
+    const int runs = SLAB_ROWS * COLUMNS / CHUNK_RESULTS, columns = notes()->columns;
+    _Pragma("unroll 4") for (int i = 0; i < CEIL_DIV(runs, THREADS); i++) {
+        cell at = cell_of(false, MIN(thread_id() + i * THREADS, runs - 1) * CHUNK_RESULTS);
+        accumulator sums[CHUNK_RESULTS];
+        read_sums(sums, slab_at(false, at.row, at.column), CHUNK_RESULTS);
+        i64 row_at = notes()->output[top + at.row];
+        if (row_at != NO_ROW && at.column < columns)
+            *(chunk *)((result *)product->epilogue.output + row_at + at.column) =
+                narrow_chunk(sums);
     }
 }
 
@@ -135,12 +178,17 @@ DEVICE void store_block(const aw_product_args *product, const wave_sums *sums) {
     ROLLED for (int top = 0; top < ROWS; top += SLAB_ROWS) {
         if (top)
             barrier();
-        if (product->along_rows)
+        if (along_rows(product))
             fill_slab(sums, top, true);
         else
             fill_slab(sums, top, false);
         barrier();
-        drain_slab(product, top);
+        if (product->chunked && product->epilogue.plain && !along_rows(product))
+            drain_plain_slab(product, top);
+        else if (product->chunked)
+            drain_slab(product, top, CHUNK_RESULTS);
+        else
+            drain_slab(product, top, 1);
     }
 }
 

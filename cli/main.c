@@ -1,6 +1,7 @@
 /* The `anywave` command: its table of commands, and their help. */
 #include "cli.h"
 
+#include <signal.h>
 #include <string.h>
 
 typedef struct command {
@@ -137,6 +138,7 @@ static void print_log(void *context, aw_log_level level, const char *line) {
 
 int main(int argc, char **argv) {
     setvbuf(stdout, NULL, _IOLBF, 0); /* results survive a run that is cut short */
+    signal(SIGXFSZ, SIG_IGN);         /* a file size limit is a full disk, not the end */
     aw_log_callback(print_log, NULL); /* without which warnings are not shown */
     cli_exit status = dispatch(&(cli_args){.words = argv + 1, .count = argc - 1});
     cli_progress_clear();

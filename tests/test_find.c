@@ -1,4 +1,5 @@
 /* Find modes, enforcement, the find call and what carries over, on an operator of known speeds. */
+#include "plan/call.h"
 #include "support/sandbox.h"
 #include "support/toy.h"
 
@@ -257,6 +258,44 @@ static void no_search_starts_inside_a_capture(void **state) {
     aw_stream_destroy(stream);
 }
 
+static void one_call_helpers_follow_what_is_learnt(void **state) {
+    (void)state;
+    toy_problem problem = toy_problem_of(1, 100);
+    float output[100];
+    const void *operands[] = {output};
+    aw_device *device = NULL;
+    aw_stream *stream = NULL;
+    ranking found;
+    assert_ok(aw_device_open(NULL, &device));
+    assert_ok(aw_stream_create(device, &stream));
+    assert_ok(aw_call(stream, &problem.base, operands, 1));
+    assert_int_equal(toy[TOY_FAVOURITE].runs, 1);
+    assert_ok(find(NULL, &found));
+    toy_runs();
+    assert_ok(aw_call(stream, &problem.base, operands, 1));
+    assert_int_equal(toy[TOY_SPRINTER].runs, 1);
+    aw_stream_destroy(stream);
+}
+
+/* y accumulates, so any run of the tuner's on it would show. */
+static void a_search_leaves_the_callers_buffers_alone(void **state) {
+    (void)state;
+    aw_tensor_desc one;
+    aw_conv_desc conv = {sizeof conv, .scaled = true, .alpha = 1, .beta = 1};
+    float x = 2, w = 3, y = 4;
+    aw_device *device = NULL;
+    aw_stream *stream = NULL;
+    set_setting("find_mode", "normal");
+    assert_ok(aw_tensor_init(&one, sizeof one, AW_F32, 3, (int64_t[]){1, 1, 1}, AW_CHANNELS_FIRST));
+    assert_ok(aw_device_open(NULL, &device));
+    assert_ok(aw_stream_create(device, &stream));
+    assert_ok(aw_conv(stream, AW_CONV_FORWARD, &conv, (const aw_tensor_desc *[]){&one, &one, &one},
+                      (const void *[]){&x, &w, &y}, 3));
+    assert_int_equal(run_sql(USER_DB, "SELECT count(*) FROM problems"), 1);
+    assert_true(x == 2 && w == 3 && y == 10);
+    aw_stream_destroy(stream);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         sandbox_test(fast_mode_runs_nothing_and_writes_nothing),
@@ -276,6 +315,8 @@ int main(void) {
         sandbox_test(a_row_serves_its_layer_at_other_sizes),
         sandbox_test(rows_belong_to_a_device_and_a_revision),
         sandbox_test(no_search_starts_inside_a_capture),
+        sandbox_test(one_call_helpers_follow_what_is_learnt),
+        sandbox_test(a_search_leaves_the_callers_buffers_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -120,8 +120,8 @@ aw_status aw_os_replace(const char *path, const void *bytes, size_t count) {
     return status;
 }
 
-aw_status aw_os_rename(const char *from, const char *to) {
-    return rename(from, to) == 0 ? AW_OK : failure("rename", from);
+bool aw_os_rename(const char *from, const char *to) {
+    return rename(from, to) == 0;
 }
 
 int aw_os_lock_parent(const char *path) {

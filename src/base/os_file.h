@@ -31,7 +31,7 @@ aw_status aw_os_create(const char *path);
 /* Gives a file new contents in one step, so that no reader and no crash finds half of them. */
 aw_status aw_os_replace(const char *path, const void *bytes, size_t count);
 
-aw_status aw_os_rename(const char *from, const char *to);
+bool aw_os_rename(const char *from, const char *to);
 
 /* Keeps out other threads and processes that lock the folder of `path`, if its file system can. */
 int aw_os_lock_parent(const char *path);

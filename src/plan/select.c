@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/os_file.h"
 #include "plan/pick.h"
 #include "plan/plan.h"
 #include "plan/rank.h"
@@ -10,6 +11,15 @@
 
 /* Searches take turns, or they would time each other. */
 static aw_mutex searching = AW_MUTEX_INIT;
+
+/* A child has not inherited the thread that may have been searching. */
+static void forget_search(void) {
+    searching = (aw_mutex)AW_MUTEX_INIT;
+}
+
+static void watch_forks(void) {
+    aw_os_at_fork(NULL, NULL, forget_search);
+}
 
 static bool cleaning(const aw_plan_request *request) {
     return request->settings.find_enforce == AW_ENFORCE_DB_CLEAN;
@@ -105,6 +115,8 @@ static aw_status tune(const aw_plan_request *request, bool only_exact, aw_choice
     aw_status status = check_not_capturing(request);
     *put_off = status != AW_OK;
     AW_TRY(status);
+    static aw_once once = AW_ONCE_INIT;
+    aw_call_once(&once, watch_forks);
     aw_lock(&searching);
     /* The search that this one waited for may have been of the same problem. */
     if (!recall_instead(request, only_exact, choices))

@@ -117,22 +117,16 @@ static aw_status attempt(aw_store store, bool writing, aw_database_fn work, void
 
 /* Renames a corrupt file, unless another process has just done so. False if it is still there. */
 static bool set_aside(connection *to, char aside[ASIDE_BYTES]) {
-    int lock = aw_os_lock_parent(to->path);
-    bool gone = aw_database_moved(to->database);
-    for (int number = 1; !gone; number++) {
-        snprintf(aside, ASIDE_BYTES, "%s.corrupt-%d", to->path, number);
-        if (aw_os_exists(aside))
-            continue;
-        char cause[AW_MESSAGE_BYTES] = "";
-        aw_append(cause, sizeof cause, "%s", aw_last_error());
-        gone = aw_os_rename(to->path, aside) == AW_OK;
-        aw_set_error("%s", cause);
-        if (!gone)
-            aside[0] = '\0';
-        break;
-    }
+    char name[ASIDE_BYTES];
+    int lock = aw_os_lock_parent(to->path), number = 0;
+    do
+        snprintf(name, sizeof name, "%s.corrupt-%d", to->path, ++number);
+    while (aw_os_exists(name));
+    bool moved = aw_database_moved(to->database);
+    if (!moved && aw_os_rename(to->path, name))
+        memcpy(aside, name, sizeof name);
     aw_os_unlock_parent(lock);
-    return gone;
+    return moved || *aside;
 }
 
 static bool worth_another_attempt(connection *to, char aside[ASIDE_BYTES]) {

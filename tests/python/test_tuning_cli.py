@@ -100,6 +100,18 @@ def test_a_corrupt_database_costs_one_warning(anywave, tmp_path):
     assert (tmp_path / "anywave.db.corrupt-1").read_text().startswith("not a database")
 
 
+def test_a_limit_on_file_size_costs_one_warning(build, tmp_path):
+    result = subprocess.run(
+        ["sh", "-c", f'ulimit -f 1; exec "$0" {SMALL} -s 1 --device cpu', build / "anywave"],
+        env={"HOME": str(tmp_path)},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert "verified" in result.stdout
+    assert len(result.stderr.splitlines()) == 1
+
+
 def test_config_shows_origins_and_writes_the_file(anywave, tmp_path):
     anywave("config set find_mode Hybrid")
     anywave("config set workspace_limit=512M")

@@ -68,6 +68,7 @@ install_packages() {
 
 has_command() { command -v "$1"; } &>/dev/null
 has_header() { echo "#include <$1>" | cc -E -; } &>/dev/null
+has_aarch64_header() { echo "#include <$1>" | aarch64-linux-gnu-gcc -E -; } &>/dev/null
 has_module() { python3 -c "import $1"; } &>/dev/null
 
 # missing PACKAGE:TEST:SUBJECT...: prints each package for which has_TEST SUBJECT fails.

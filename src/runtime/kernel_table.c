@@ -35,15 +35,15 @@ uint64_t aw_kernel_key_hash(const aw_kernel_key *key) {
 }
 
 /* Covers the key too, so that code filed under another kernel's name fails it. */
-static int64_t checksum(const aw_value *row) {
-    aw_kernel_key key = {row[TARGET].text, row[ENTRY].text, row[DEFINES].text,
-                         (uint64_t)row[SOURCE].integer};
-    return (int64_t)aw_hash(aw_kernel_key_hash(&key), row[CODE].text, row[CODE].bytes);
+static int64_t checksum(const aw_kernel_key *key, const void *code, size_t bytes) {
+    return (int64_t)aw_hash(aw_kernel_key_hash(key), code, bytes);
 }
 
 static bool is_sound(const aw_value *row) {
+    aw_kernel_key key = {row[TARGET].text, row[ENTRY].text, row[DEFINES].text,
+                         (uint64_t)row[SOURCE].integer};
     return row[COMPILER].kind == AW_TEXT && row[CODE].kind == AW_BLOB &&
-           checksum(row) == row[CHECKSUM].integer;
+           checksum(&key, row[CODE].text, row[CODE].bytes) == row[CHECKSUM].integer;
 }
 
 static request request_for(const aw_kernel_key *key) {
@@ -139,7 +139,7 @@ bool aw_kernel_table_add(const aw_kernel_key *key, const aw_blob *code) {
     request r = request_for(key);
     r.limit = settings.kernel_cache_limit;
     r.row[CODE] = (aw_value){AW_BLOB, .text = code->bytes, .bytes = code->size};
-    r.row[CHECKSUM] = aw_integer(checksum(r.row));
+    r.row[CHECKSUM] = aw_integer(checksum(key, code->bytes, code->size));
     return aw_store_try_write(AW_USER_STORE, insert_and_trim, &r);
 }
 

@@ -62,7 +62,7 @@ void aw_rank(aw_choices *choices, const aw_timings *timings, aw_source source) {
         choice.measured = timed && timings->exact;
         if (choice.measured)
             choice.offer.microseconds = own->microseconds;
-        else
+        else if (!timings->exact)
             choice.offer.microseconds *= correction(timings, &choice);
         if (choice.measured || !timings->exact)
             choice.source = source;

@@ -9,16 +9,16 @@ typedef struct attempt {
     aw_device *device;
     const aw_problem *problem;
     aw_trial *trial;
-    const char *wanted;
+    const char *solver, *wanted;
     int checked;
 } attempt;
 
 static void check_if_wanted(void *context, const aw_candidate *candidate, const char *refusal) {
     attempt *run = context;
-    if (refusal || strcmp(candidate->solver, "matrix") != 0 ||
+    if (refusal || strcmp(candidate->solver, run->solver) != 0 ||
         !strstr(candidate->config, run->wanted))
         return;
-    aw_plan_options options = {sizeof options, "matrix", candidate->config};
+    aw_plan_options options = {sizeof options, run->solver, candidate->config};
     aw_plan *plan = NULL;
     aw_trial_report report = {.size = sizeof report};
     assert_ok(aw_plan_create(run->device, run->problem, &options, &plan));
@@ -30,15 +30,19 @@ static void check_if_wanted(void *context, const aw_candidate *candidate, const 
 }
 
 /* Checks each configuration whose spelling holds `wanted`; there must be one. */
-static void check_line(const char *line, const char *wanted) {
+static void check_solver(const char *solver, const char *line, const char *wanted) {
     aw_problem *problem = problem_of(line);
-    attempt run = {.problem = problem, .wanted = wanted};
+    attempt run = {.problem = problem, .solver = solver, .wanted = wanted};
     assert_ok(aw_device_open("cuda:1", &run.device));
     assert_ok(aw_trial_create(run.device, problem, NULL, &run.trial));
     assert_ok(aw_problem_explain(run.device, problem, check_if_wanted, &run));
     assert_true(run.checked > 0);
     aw_trial_destroy(run.trial);
     aw_problem_destroy(problem);
+}
+
+static void check_line(const char *line, const char *wanted) {
+    check_solver("matrix", line, wanted);
 }
 
 static const char elements[] = "chunks=0,rows=128,columns=16",
@@ -86,6 +90,12 @@ static void an_empty_batch_has_a_zero_gradient(void **state) {
     check_line("convfp16 -n 0 -c 8 -k 8 -H 5 -W 5 -F 4 --beta 2", elements);
 }
 
+static void winograd_adds_up_a_weight_gradient_over_bands(void **state) {
+    (void)state;
+    check_solver("matrix_winograd", "conv -n 1025 -c 16 -k 16 -H 5 -W 5 -p 1 -q 1 -F 4 --beta 1",
+                 "columns=16,splits=1,");
+}
+
 /* No test can afford the 2^22 blocks that a real grid needs for a second row. */
 static void blocks_spill_into_a_second_axis(void **state) {
     (void)state;
@@ -112,6 +122,7 @@ int main(void) {
         cmocka_unit_test(the_range_word_holds_large_filters),
         cmocka_unit_test(a_sum_of_several_chains_needs_no_workspace),
         cmocka_unit_test(an_empty_batch_has_a_zero_gradient),
+        cmocka_unit_test(winograd_adds_up_a_weight_gradient_over_bands),
         cmocka_unit_test(blocks_spill_into_a_second_axis),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -27,3 +27,7 @@ double aw_scheme_microseconds(const aw_scheme *scheme) {
         time += 3 + 2 * aw_factor_repacked_bytes(&scheme->b) / aw_bytes_per_microsecond(d);
     return time;
 }
+
+double aw_copy_microseconds(const aw_device_info *device, double bytes) {
+    return 2 + bytes / (0.7 * aw_bytes_per_microsecond(device));
+}

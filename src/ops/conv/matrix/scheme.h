@@ -55,4 +55,7 @@ aw_status aw_product_add(aw_program *program, const aw_scheme *scheme, aw_step *
 int aw_scheme_resident_blocks(const aw_scheme *scheme);
 double aw_scheme_microseconds(const aw_scheme *scheme);
 
+/* A step that only moves this many bytes, those read and those written together. */
+double aw_copy_microseconds(const aw_device_info *device, double bytes);
+
 #endif

@@ -1,4 +1,6 @@
 /* The matrix solver: any pass of any convolution as an implicit matrix product, on any GPU. */
+#include "ops/conv/matrix/solver.h"
+
 #include "base/arithmetic.h"
 #include "ops/conv/gpu/partials.h"
 #include "ops/conv/matrix/fold.h"
@@ -90,19 +92,25 @@ static aw_variants variants_for(const aw_conv_spec *conv, const aw_device_info *
     return aw_variants_of(device, conv->dtype, conv->tf32, conv->pass == AW_CONV_GRAD_WEIGHT);
 }
 
-static aw_status offer(const aw_problem *problem, const aw_device_info *device, aw_offers *offers) {
-    const aw_conv_spec *conv = aw_conv_of(problem);
-    if (conv->pass == AW_CONV_GRAD_BIAS)
-        return AW_REFUSE("a bias gradient is not a matrix product");
+void aw_matrix_offer(const aw_conv_spec *conv, const aw_device_info *device, bool only_chunks,
+                     aw_offers *offers) {
     aw_variants variants = variants_for(conv, device);
     for (int i = 0; i < variants.count; i++) {
         const aw_variant *variant = &variants.variant[i];
         aw_scheme scheme;
+        if (only_chunks && !variant->chunks)
+            continue;
         if (prepare(&scheme, conv, device, variant, false))
             offer_splits(&scheme, offers);
         if (!variant->chunks && prepare(&scheme, conv, device, variant, true) && scheme.repack_b)
             offer_splits(&scheme, offers);
     }
+}
+
+static aw_status offer(const aw_problem *problem, const aw_device_info *device, aw_offers *offers) {
+    if (aw_conv_of(problem)->pass == AW_CONV_GRAD_BIAS)
+        return AW_REFUSE("a bias gradient is not a matrix product");
+    aw_matrix_offer(aw_conv_of(problem), device, false, offers);
     return AW_OK;
 }
 
@@ -114,9 +122,8 @@ static aw_status add_steps(aw_program *program, aw_scheme *scheme) {
     return scheme->variant.wgrad ? aw_wgrad_add(program, scheme) : aw_gather_add(program, scheme);
 }
 
-static aw_status build(const aw_problem *problem, const aw_device_info *device,
-                       const aw_config *config, aw_program *program) {
-    const aw_conv_spec *conv = aw_conv_of(problem);
+aw_status aw_matrix_build(const aw_conv_spec *conv, const aw_device_info *device,
+                          const aw_config *config, aw_program *program) {
     const int32_t *value = config->value;
     aw_variants variants = variants_for(conv, device);
     for (int i = 0; i < variants.count; i++) {
@@ -132,6 +139,11 @@ static aw_status build(const aw_problem *problem, const aw_device_info *device,
     return AW_REFUSE("matrix has no %d x %d tile for this problem", value[ROWS], value[COLUMNS]);
 }
 
+static aw_status build(const aw_problem *problem, const aw_device_info *device,
+                       const aw_config *config, aw_program *program) {
+    return aw_matrix_build(aw_conv_of(problem), device, config, program);
+}
+
 static aw_status visit_variants(aw_variants variants, aw_kernel_visitor visit, void *context) {
     for (int i = 0; i < variants.count; i++) {
         aw_kernel_spec kernel = aw_variant_kernel(&variants.variant[i]);
@@ -140,7 +152,7 @@ static aw_status visit_variants(aw_variants variants, aw_kernel_visitor visit, v
     return AW_OK;
 }
 
-static aw_status visit_type(const aw_device_info *device, aw_dtype dtype, bool tf32,
+aw_status aw_matrix_kernels(const aw_device_info *device, aw_dtype dtype, bool tf32,
                             aw_kernel_visitor visit, void *context) {
     aw_kernel_spec repack = aw_repack_kernel(dtype), sum = aw_partials_kernel(dtype),
                    fold = aw_fold_kernel(dtype);
@@ -156,20 +168,16 @@ static aw_status visit_type(const aw_device_info *device, aw_dtype dtype, bool t
 static aw_status kernels(const aw_device_info *device, aw_kernel_visitor visit, void *context) {
     static const aw_dtype dtypes[] = {AW_F16, AW_BF16, AW_F32, AW_F64, AW_I8};
     for (int i = 0; i < AW_COUNT(dtypes); i++)
-        AW_TRY(visit_type(device, dtypes[i], false, visit, context));
+        AW_TRY(aw_matrix_kernels(device, dtypes[i], false, visit, context));
     bool has_tf32 = aw_matrix_unit_of(device, AW_F32, true).tf32;
-    return has_tf32 ? visit_type(device, AW_F32, true, visit, context) : AW_OK;
+    return has_tf32 ? aw_matrix_kernels(device, AW_F32, true, visit, context) : AW_OK;
 }
 
 const aw_solver aw_conv_matrix_solver = {
     .name = "matrix",
     .revision = 1,
     .gpu = true,
-    .parameters = {[CHUNKS] = "chunks",
-                   [ROWS] = "rows",
-                   [COLUMNS] = "columns",
-                   [SPLITS] = "splits",
-                   [PACK] = "pack"},
+    .parameters = AW_MATRIX_PARAMETERS,
     .offer = offer,
     .build = build,
     .kernels = kernels,

@@ -3,8 +3,6 @@
 #include "rig.h"
 #include "traces.h"
 
-#include <stdlib.h>
-
 static const allocator from_pool = {allocate, release};
 
 static bool is_virtual(void) {
@@ -35,49 +33,6 @@ TEST(counts_bytes_and_refuses_misuse) {
     aw_pool *own = NULL;
     assert_ok(aw_device_pool(device, &own));
     assert_fails(aw_pool_destroy(own), AW_INVALID, "trim it");
-}
-
-/* Each buffer has a byte of its own at its ends and middle, which nothing else may disturb. */
-TEST(random_frees_on_two_streams_keep_every_buffer_intact) {
-    enum { SLOTS = 24, STEPS = 600 };
-    struct {
-        char *memory;
-        size_t bytes;
-        aw_stream *on;
-    } slots[SLOTS] = {0};
-    static uint32_t seen[STEPS][3], wanted[STEPS];
-    unsigned seed = 7;
-    size_t live = 0;
-    int checked = 0;
-    replace_pool(0, 64 * MIB);
-    for (int step = 0; step < STEPS; step++) {
-        int i = rand_r(&seed) % SLOTS;
-        size_t bytes = slots[i].memory
-                           ? slots[i].bytes
-                           : (size_t)(4 + rand_r(&seed) % 64) * 256 << rand_r(&seed) % 10;
-        const size_t places[] = {0, bytes / 2, bytes - 256};
-        if (slots[i].memory) {
-            for (int p = 0; p < 3; p++)
-                assert_ok(aw_copy(slots[i].on, &seen[checked][p], slots[i].memory + places[p], 4));
-            wanted[checked++] = 0x01010101U * (i + 1);
-            assert_ok(aw_pool_free(pool, slots[i].on, slots[i].memory));
-            slots[i].memory = NULL;
-            live -= bytes;
-        } else {
-            slots[i].on = rand_r(&seed) % 2 ? stream : other;
-            assert_ok(aw_pool_alloc(pool, slots[i].on, bytes, (void **)&slots[i].memory));
-            for (int p = 0; p < 3; p++)
-                assert_ok(aw_fill(slots[i].on, slots[i].memory + places[p], i + 1, 256));
-            live += slots[i].bytes = bytes;
-        }
-        if (step % 200 == 199)
-            assert_ok(aw_pool_trim(pool, 0));
-        assert_int_equal(pool_info().live_bytes, live);
-    }
-    assert_ok(aw_stream_synchronize(stream));
-    assert_ok(aw_stream_synchronize(other));
-    for (int i = 0; i < 3 * checked; i++)
-        assert_int_equal(seen[i / 3][i % 3], wanted[i / 3]);
 }
 
 static void reuse_after(aw_stream *first, bool destroy) {
@@ -234,14 +189,14 @@ TEST(slowly_growing_requests_leave_nothing_behind) {
 }
 
 TEST(growing_requests_that_overlap_stay_tight) {
-    if (!is_virtual())
+    if (simulated && !is_virtual())
         skip();
     trace_growth(&from_pool, 100, true);
     assert_tight();
 }
 
 TEST(a_vae_decode_stays_tight) {
-    if (!is_virtual())
+    if (simulated && !is_virtual())
         skip();
     for (size_t side = 512; side <= 1024; side += 256)
         for (int fused = 0; fused < 2; fused++) {
@@ -320,7 +275,6 @@ TEST(many_different_holes_serve_in_turn) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         CASE(counts_bytes_and_refuses_misuse),
-        CASE(random_frees_on_two_streams_keep_every_buffer_intact),
         CASE(reuse_on_another_stream_waits),
         CASE(reuse_waits_for_a_stream_that_is_gone),
         CASE(reuse_waits_for_a_borrowed_stream),

@@ -151,17 +151,14 @@ static void retire(aw_image *image) {
 void aw_images_retire(aw_image *images) {
     for (aw_image *image = images, *next; image; image = next) {
         next = image->next;
-        if (image->permanent)
-            aw_host_free(image);
-        else
-            retire(image);
+        retire(image);
     }
 }
 
 void aw_images_collect(aw_device *device) {
     for (aw_image *image = atomic_exchange(&retired, NULL), *next; image; image = next) {
         next = image->next;
-        if (image->device != device) {
+        if (image->device != device || image->permanent) {
             retire(image);
             continue;
         }

@@ -12,6 +12,10 @@ DEVICE void mbarrier_init(u32 barrier, u32 arrivals) {
                  : "memory");
 }
 
+DEVICE void fence_mbarrier_inits(void) {
+    asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+}
+
 DEVICE void mbarrier_arrive(u32 barrier) {
     asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
 }
@@ -34,6 +38,10 @@ DEVICE void mbarrier_wait(u32 barrier, u32 parity) {
 /* Makes this thread's earlier writes to shared memory visible to wgmma and to bulk copies. */
 DEVICE void fence_for_async_units(void) {
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
+DEVICE void warpgroup_barrier(void) {
+    asm volatile("bar.sync %0, 128;" ::"r"(1 + thread_id() / 128) : "memory");
 }
 
 DEVICE void prefetch_tensor_map(const void *map) {

@@ -59,7 +59,7 @@ void sim_load_box(unsigned to, const void *opaque, unsigned barrier, int rank, c
         sim_fault("a bulk copy of rank %d has no tensor map of that rank", rank);
     if (to % 128 || corner[0] * map->element_bytes % 16)
         sim_fault("a bulk copy goes to %#x from element %d, which is misaligned", to, corner[0]);
-    int sides[5], steps[5], count = 1;
+    int sides[5] = {1}, steps[5] = {1}, count = 1;
     for (int i = 0; i < rank; i++) {
         steps[i] = map->steps[i] ? map->steps[i] : 1;
         sides[i] = (map->box[i] + steps[i] - 1) / steps[i];

@@ -11,11 +11,13 @@
 #define mbarrier_wait sim_mbarrier_wait
 #define store_matrices(row, word) sim_stmatrix_x4(row, word, false)
 #define store_matrices_transposed(row, word) sim_stmatrix_x4(row, word, true)
+#define warpgroup_barrier() sim_barrier_sync(1 + thread_id() / 128, 128)
 #define wgmma_commit sim_wgmma_commit
 #define wgmma_wait sim_wgmma_wait
 
 /* These order or place things that the simulator does not model. */
 #define fence_for_async_units()
+#define fence_mbarrier_inits()
 #define prefetch_tensor_map(map) (void)(map)
 #define give_up_registers(left)
 #define take_registers(total)

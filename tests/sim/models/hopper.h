@@ -13,7 +13,7 @@ extern "C" {
 void sim_mbarrier_init(unsigned barrier, unsigned arrivals);
 void sim_mbarrier_arrive(unsigned barrier, unsigned expected_bytes);
 void sim_mbarrier_wait(unsigned barrier, unsigned parity);
-void sim_load_box(unsigned to, const void *map, unsigned barrier, int rank, const int *corner);
+void sim_load_box(unsigned to, const void *opaque, unsigned barrier, int rank, const int *corner);
 void sim_stmatrix_x4(void *row, const unsigned word[4], bool transposed);
 
 typedef struct sim_wgmma {

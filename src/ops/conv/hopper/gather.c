@@ -1,17 +1,19 @@
 /* The solver over gather.cu: forward passes and data gradients with wgmma and bulk copies. */
 #include "base/arithmetic.h"
 #include "ops/conv/gpu/partials.h"
+#include "ops/conv/hopper/cost.h"
 #include "ops/conv/hopper/layout.h"
 #include "ops/conv/hopper/pipeline.h"
 #include "tile/divide.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-enum { COLUMNS, BLOCKS, SLOT_BYTES, STAGING, WEIGHTS_TRANSPOSED, COPY, SPLITS };
+enum { COLUMNS, BLOCKS, SLOT_BYTES, STAGING, WEIGHTS_TRANSPOSED, COPY, UNFOLDED_AXES, SPLITS };
 enum {
     CHANNELS = AW_STAGE_CHANNEL_BOXES,
     PIXELS = AW_STAGE_PIXEL_BOXES,
-    THREADS = AW_STAGE_THREADS
+    TURNED = AW_STAGE_TURNED_BOXES
 };
 
 /* Those that share a layout (blocks, slot and staging) are neighbours. */
@@ -20,19 +22,20 @@ static const aw_gather_variant variants[] = {
     {256, 1, 128, CHANNELS},       {64, 1, 128, CHANNELS, true}, {128, 1, 128, CHANNELS, true},
     {256, 1, 128, CHANNELS, true}, {8, 2, 128, CHANNELS},        {32, 2, 128, CHANNELS},
     {64, 2, 128, CHANNELS},        {96, 2, 128, CHANNELS},       {128, 2, 128, CHANNELS},
-    {160, 2, 128, CHANNELS},       {192, 2, 128, CHANNELS},      {64, 2, 128, CHANNELS, true},
-    {128, 2, 128, CHANNELS, true}, {8, 4, 128, CHANNELS},        {64, 4, 128, CHANNELS},
+    {160, 2, 128, CHANNELS},       {64, 2, 128, CHANNELS, true}, {128, 2, 128, CHANNELS, true},
+    {8, 4, 128, CHANNELS},         {16, 4, 128, CHANNELS},       {64, 4, 128, CHANNELS},
     {96, 2, 64, CHANNELS},         {128, 2, 64, CHANNELS},       {8, 4, 64, CHANNELS},
-    {32, 4, 64, CHANNELS},         {64, 4, 64, CHANNELS},        {96, 4, 64, CHANNELS},
-    {128, 2, 32, CHANNELS},        {16, 4, 32, CHANNELS},        {64, 4, 32, CHANNELS},
+    {32, 4, 64, CHANNELS},         {64, 4, 64, CHANNELS},        {128, 2, 32, CHANNELS},
+    {16, 4, 32, CHANNELS},         {64, 4, 32, CHANNELS},
 
     {256, 1, 128, PIXELS},         {256, 1, 128, PIXELS, true},  {64, 2, 128, PIXELS},
     {128, 2, 128, PIXELS},         {64, 2, 128, PIXELS, true},   {128, 2, 128, PIXELS, true},
 
-    {128, 1, 128, THREADS},        {256, 1, 128, THREADS},       {8, 2, 128, THREADS},
-    {64, 2, 128, THREADS},         {128, 2, 128, THREADS},       {160, 2, 128, THREADS},
-    {96, 2, 64, THREADS},          {8, 4, 64, THREADS},          {32, 4, 64, THREADS},
-    {64, 4, 64, THREADS},          {128, 2, 32, THREADS},        {32, 4, 32, THREADS},
+    {128, 1, 128, TURNED},         {160, 1, 128, TURNED},        {8, 2, 128, TURNED},
+    {16, 2, 128, TURNED},          {64, 2, 128, TURNED},         {128, 2, 128, TURNED},
+    {160, 2, 128, TURNED},         {96, 2, 64, TURNED},          {128, 2, 64, TURNED},
+    {160, 2, 64, TURNED},          {8, 4, 64, TURNED},           {32, 4, 64, TURNED},
+    {64, 4, 64, TURNED},           {128, 2, 32, TURNED},         {32, 4, 32, TURNED},
 };
 
 /* TF32 has no transposed operands, and gets the variants with full slots. */
@@ -100,16 +103,16 @@ static void offer_variants(const aw_gather_source *source, const aw_device_info 
         if (!same_layout(v, laid_out))
             fits = aw_gather_layout_of(v, source, device, &layout);
         laid_out = v;
-        aw_ring_args inputs, weights;
-        if (!fits || !aw_gather_rings(v, &layout, device, &inputs, &weights))
+        aw_gather_memory memory;
+        if (!fits || !aw_gather_divide_memory(v, source, &layout, device, 1, &memory))
             continue;
-        int64_t most = splits_to_fill(v, &source->conv, &layout, device);
+        int64_t most = source->cells > 1 ? 1 : splits_to_fill(v, &source->conv, &layout, device);
         for (int64_t splits = 1; splits <= most; splits += aw_max(most - 1, 1))
             aw_offer_if_near_best(
-                offers,
-                (aw_offer){{{v->columns, v->blocks, v->slot_bytes, v->staging,
-                             v->weights_transposed, (int32_t)source->copy, (int32_t)splits}},
-                           aw_gather_microseconds(v, source, &layout, device, splits)});
+                offers, (aw_offer){{{v->columns, v->blocks, v->slot_bytes, v->staging,
+                                     v->weights_transposed, (int32_t)source->copy,
+                                     source->unfolded_axes, (int32_t)splits}},
+                                   aw_gather_microseconds(v, source, &layout, device, splits)});
     }
 }
 
@@ -131,27 +134,44 @@ static aw_status offer(const aw_problem *problem, const aw_device_info *device, 
     AW_TRY(check_epilogue(conv));
     if (conv->pass == AW_CONV_GRAD_INPUT && !aw_conv_pads_with_zeros(conv))
         return AW_REFUSE("its data gradient needs zero padding");
-    for (aw_input_copy copy = AW_NO_COPY; copy <= AW_FOLDED_COPY; copy++) {
-        aw_gather_source source;
-        if (aw_gather_source_of(conv, copy, &source))
-            offer_variants(&source, device, offers);
-    }
+    /* Unfolding pays where phases would write scattered elements, or leave columns unused. */
+    int unfoldable =
+        conv->pass == AW_CONV_GRAD_INPUT && (conv->x.channel != 1 || conv->in_channels < 32) ? 2
+                                                                                             : 0;
+    for (aw_input_copy copy = AW_NO_COPY; copy <= AW_FOLDED_COPY; copy++)
+        for (int unfolded_axes = 0; unfolded_axes <= unfoldable; unfolded_axes++) {
+            aw_gather_source source;
+            if (aw_gather_source_of(conv, copy, unfolded_axes, &source))
+                offer_variants(&source, device, offers);
+        }
     if (!offers->count)
         return AW_REFUSE("it takes up to %d taps and %d phases, and groups of whole 32-byte chunks",
                          AW_MAX_TAPS, AW_MAX_PHASES);
     return AW_OK;
 }
 
-static aw_gather_args arguments_of(const aw_gather_variant *variant, const aw_conv_spec *conv,
+/* Whether each even column and the next are one aligned word of the output. */
+static bool columns_pair_up(const aw_gather_source *source) {
+    aw_gather gather = aw_gather_of(&source->conv);
+    const aw_conv_view *out = gather.output;
+    bool cells = source->cells > 1;
+    int64_t steps = gather.out_channels | out->outer | out->space[0] | out->space[1] |
+                    out->space[2] | (cells ? out->channel | source->cell_offsets[2] : 0);
+    return aw_dtype_size(out->dtype) == 2 && out->alignment >= 4 && steps % 2 == 0 &&
+           (cells ? source->cell_offsets[1] : out->channel) == 1;
+}
+
+static aw_gather_args arguments_of(const aw_gather_variant *variant, const aw_gather_source *source,
                                    const aw_gather_layout *layout, const aw_device_info *device,
                                    int64_t splits) {
+    const aw_conv_spec *conv = &source->conv;
     aw_gather gather = aw_gather_of(conv);
     int slot = variant->slot_bytes;
     int64_t column_tiles = aw_ceil_div(gather.out_channels, variant->columns);
     int64_t tiles =
         layout->patch.tiles * layout->taps.phases * splits * conv->groups * column_tiles;
     aw_gather_args args = {
-        .store = aw_gather_store(conv, &layout->patch, splits),
+        .store = aw_gather_store(source, &layout->patch, splits),
         .tiles = (unsigned)tiles,
         .blocks = (unsigned)aw_min(tiles, device->processors),
         .column_tiles = aw_divisor_of(column_tiles),
@@ -164,17 +184,20 @@ static aw_gather_args arguments_of(const aw_gather_variant *variant, const aw_co
         .out_channels = (int)gather.out_channels,
         .channels_per_split = (int)aw_ceil_div(chunks_of(variant, conv), splits) * slot /
                               (int)aw_dtype_size(conv->dtype),
-        .column_step = aw_divisor_of(layout->taps.axis[2].step),
-        .input_strides = aw_strides_of(gather.input),
+        .step_shift = __builtin_ctzll((uint64_t)layout->taps.axis[2].step),
+        .cell_shift = __builtin_ctzll((uint64_t)source->cells),
+        .store_experiment = getenv("EXP") ? atoi(getenv("EXP")) : 0,
         .patch = aw_patch_arguments(&layout->request, &layout->patch),
     };
     for (int i = 0; i < 3; i++) {
-        args.in_size[i] = (int)gather.in_size[i];
+
         args.in_step[i] = (int)layout->taps.axis[i].step;
         args.out_step[i] = (int)aw_gather_phase(conv, i, 0).out_step;
     }
-    aw_gather_rings(variant, layout, device, &args.inputs, &args.weights);
-    args.store_offset = args.weights.barrier_offset + AW_RING_BARRIER_BYTES;
+    for (int i = 0; i < source->cells; i++)
+        args.cell_offsets[i] = source->cell_offsets[i];
+    args.vector =
+        args.store == AW_STORE_PIXELS ? layout->patch.vector : 1 + columns_pair_up(source);
     args.input_form = aw_wgmma_form(slot, (int64_t)args.patch.group_step * slot, 0);
     args.weight_form = variant->weights_transposed ? aw_wgmma_form(128, 1024, (int64_t)64 * slot)
                                                    : aw_wgmma_form(slot, (int64_t)8 * slot, 0);
@@ -185,17 +208,13 @@ static aw_gather_args arguments_of(const aw_gather_variant *variant, const aw_co
 static void bind_input(aw_step *step, const aw_gather_args *args, const aw_gather_variant *variant,
                        const aw_conv_spec *conv) {
     aw_gather gather = aw_gather_of(conv);
-    if (variant->staging == THREADS) {
-        aw_step_bind(step, &args->input, gather.input->place);
-        return;
-    }
     bool channels_inner = variant->staging == CHANNELS;
     aw_tensor_map_desc map =
         aw_image_map(gather.input, conv->batch, conv->groups * gather.in_channels, gather.in_size,
                      channels_inner);
-    map.swizzle_bytes = (uint32_t)variant->slot_bytes;
+    map.swizzle_bytes = variant->staging == TURNED ? 0 : (uint32_t)variant->slot_bytes;
     aw_box_side(&map, !channels_inner, variant->slot_bytes / (int)map.element_bytes, 1);
-    aw_box_side(&map, channels_inner, args->patch.box_width, args->in_step[2]);
+    aw_box_side(&map, channels_inner, args->patch.box_width, channels_inner ? args->in_step[2] : 1);
     aw_box_side(&map, 2, args->patch.box_rows, args->in_step[1]);
     aw_step_bind_map(step, &args->input_map, gather.input->place, &map);
 }
@@ -231,25 +250,28 @@ static aw_status build(const aw_problem *problem, const aw_device_info *device,
     aw_gather_source source;
     aw_gather_layout layout;
     aw_conv_spec *conv = &source.conv;
-    if (!aw_gather_source_of(aw_conv_of(problem), (aw_input_copy)value[COPY], &source) ||
+    if (!aw_gather_source_of(aw_conv_of(problem), (aw_input_copy)value[COPY], value[UNFOLDED_AXES],
+                             &source) ||
         !aw_gather_layout_of(&variant, &source, device, &layout))
         return AW_REFUSE("the configuration does not fit this problem");
 
+    if (source.copy != AW_NO_COPY)
+        AW_TRY(aw_relayout_add(program, &source.input_copy,
+                               conv->pass == AW_CONV_FORWARD ? &conv->x.place : &conv->y.place));
     aw_conv_view weights = conv->w;
     if (!source.raw_weights[variant.weights_transposed]) {
         weights = aw_relayout_view(&source.weight_copy);
         AW_TRY(aw_relayout_add(program, &source.weight_copy, &weights.place));
     }
-    if (source.copy != AW_NO_COPY)
-        AW_TRY(aw_relayout_add(program, &source.input_copy,
-                               conv->pass == AW_CONV_FORWARD ? &conv->x.place : &conv->y.place));
 
-    aw_gather_args args = arguments_of(&variant, conv, &layout, device, value[SPLITS]);
+    aw_gather_args args = arguments_of(&variant, &source, &layout, device, value[SPLITS]);
+    int shared_bytes =
+        aw_gather_divide_memory(&variant, &source, &layout, device, value[SPLITS], &args.memory);
     aw_step step = {
         .kernel = kernel_of(&variant, conv->dtype),
         .shape = {.grid = {args.blocks, 1, 1},
                   .threads = AW_GATHER_THREADS(variant.staging),
-                  .shared_bytes = (uint32_t)args.inputs.barrier_offset + AW_GATHER_FIXED_BYTES,
+                  .shared_bytes = (uint32_t)shared_bytes,
                   .early_start = true},
         .arguments = &args,
         .argument_bytes = sizeof args,
@@ -272,7 +294,8 @@ const aw_solver aw_conv_hopper_gather_solver = {
     .name = "hopper-gather",
     .revision = 1,
     .gpu = true,
-    .parameters = {"columns", "blocks", "slot", "staging", "transposed", "copy", "splits"},
+    .parameters = {"columns", "blocks", "slot", "staging", "transposed", "copy", "unfolded",
+                   "splits"},
     .offer = offer,
     .build = build,
     .kernels = kernels,

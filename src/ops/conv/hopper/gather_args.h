@@ -9,45 +9,48 @@
 /* How the input reaches shared memory: the kernel's STAGING. */
 #define AW_STAGE_CHANNEL_BOXES 0 /* channels last, by bulk copies */
 #define AW_STAGE_PIXEL_BOXES 1   /* channels first under a pointwise filter, by bulk copies */
-#define AW_STAGE_THREADS 2       /* any strides, through registers */
+#define AW_STAGE_TURNED_BOXES 2  /* channels first, by bulk copies that waves then transpose */
 
 /* How sums leave. The first three round them straight away; the last two keep them in f32 for a
  * residual, a beta, most activations, or a split. */
 #define AW_STORE_CHANNEL_CHUNKS 0
-#define AW_STORE_PIXEL_CHUNKS 1
+#define AW_STORE_PIXELS 1
 #define AW_STORE_ELEMENTS 2
 #define AW_FINISH_CHUNKS 3
 #define AW_FINISH_ELEMENTS 4
 
-#define AW_GATHER_THREADS(staging) ((staging) == AW_STAGE_THREADS ? 512 : 384)
-#define AW_BLOCK_ROWS 64 /* the pixels of one wgmma */
+#define AW_CONSUMING_WAVES 8
+#define AW_TURNING_WAVES 6
+#define AW_GATHER_THREADS(staging) ((staging) == AW_STAGE_TURNED_BOXES ? 512 : 384)
+#define AW_PARKED_PITCH(columns) ((columns)*2 + 16)
+#define AW_LANDING_BYTES 12288 /* the largest box that is turned */
+#define AW_BLOCK_ROWS 64       /* the pixels of one wgmma */
 #define AW_MAX_BLOCKS 8
 #define AW_MAX_PHASES 16
 #define AW_MAX_SLABS 48
 #define AW_MAX_TAPS 128
-#define AW_STORE_BUFFER_BYTES 2304 /* for each consuming wave */
 
 /* The outputs with one remainder by the stride, as in gather.h. */
 typedef struct aw_phase {
     int out_start[3], outputs[3];
-    int first_slab, end_slab, first_tap, end_tap;
+    int first_slab, end_slab;
 } aw_phase;
 
 /* Taps that one staged patch of the input feeds. */
 typedef struct aw_slab {
     int origin[3]; /* the input position in slot 0, for output 0 */
+    int first_tap, end_tap;
 } aw_slab;
 
 typedef struct aw_tap {
-    unsigned shift : 16; /* slots */
-    unsigned index : 15; /* in the filter */
-    unsigned ends_slab : 1;
+    unsigned short shift; /* slots */
+    unsigned short index; /* in the filter */
 } aw_tap;
 
 typedef struct aw_tap_tables {
     aw_phase phases[AW_MAX_PHASES];
     aw_slab slabs[AW_MAX_SLABS];
-    aw_tap taps[AW_MAX_TAPS];
+    aw_tap taps[AW_MAX_TAPS + 1]; /* the kernel reads one ahead */
 } aw_tap_tables;
 
 /* A tile's outputs and the patch of input that they read, as rows of slots. A slot holds one
@@ -62,19 +65,25 @@ typedef struct aw_patch_args {
     int block_start[AW_MAX_BLOCKS]; /* slots */
     int group_step;                 /* slots between a block's groups of 8 */
 
-    int boxes, box_width, box_rows; /* the bulk copies that fill it */
-    aw_divisor boxes_across;
-
-    /* Threads load `vector` pixels at a time: `runs` times in each of `rows` rows. */
-    int vector, rows;
-    aw_divisor runs;
+    int rows, boxes, box_width, box_rows; /* the bulk copies that fill it */
+    aw_divisor boxes_across, box_groups;  /* the latter of 8 pixels, in a row of a box */
 } aw_patch_args;
+
+/* The uses of shared memory. */
+typedef struct aw_gather_memory {
+    aw_ring_args inputs, weights;
+    aw_ring_args landing; /* boxes that wait to be turned */
+    aw_ring_args parked;  /* sums that wait to be drained: a stage for each warpgroup, or none */
+    int bundle;           /* taps in a stage of weights */
+    int store_offset, buffer_bytes, spare_offset;
+} aw_gather_memory;
 
 typedef struct aw_gather_args {
     aw_tensor_map input_map, weight_map;
-    aw_ring_args inputs, weights;
+    aw_gather_memory memory;
+    int store_experiment;
     unsigned long long input_form, weight_form;
-    int store_offset, store;
+    int store, vector; /* the latter in elements, for AW_STORE_PIXELS and AW_STORE_ELEMENTS */
 
     /* The digits of a tile's number, lowest first; what is left counts tiles of rows. */
     unsigned tiles, blocks;
@@ -82,10 +91,12 @@ typedef struct aw_gather_args {
 
     int batch, in_channels, out_channels; /* of one group */
     int channels_per_split;
-    int in_size[3], in_step[3], out_step[3];
-    aw_divisor column_step; /* in_step[2] */
-    const void *input;
-    aw_strides input_strides;
+    int in_step[3], out_step[3];
+    int step_shift; /* of in_step[2], where boxes are turned */
+
+    /* 2^cell_shift neighbouring columns are one channel's positions in a cell of the stride. */
+    int cell_shift;
+    long long cell_offsets[8];
 
     aw_epilogue_args epilogue; /* with splits, its strides are those of the partial sums */
     float *partials;

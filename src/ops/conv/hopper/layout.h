@@ -18,12 +18,17 @@ typedef enum aw_input_copy { AW_NO_COPY, AW_PLAIN_COPY, AW_FOLDED_COPY } aw_inpu
 typedef struct aw_gather_source {
     aw_conv_spec conv;
     aw_input_copy copy;
+    int unfolded_axes;
+    int64_t cells, cell_offsets[8];
     aw_relayout input_copy, weight_copy;
     bool raw_weights[2]; /* bulk copies can read them in place: as they are, and transposed */
 } aw_gather_source;
 
-/* False where the problem cannot be read that way. */
-bool aw_gather_source_of(const aw_conv_spec *conv, aw_input_copy copy, aw_gather_source *source);
+/* False where the problem cannot be read that way. In a data gradient, the phases of the innermost
+ * `unfolded_axes` become further output channels, so that one tile writes whole cells of the
+ * stride. */
+bool aw_gather_source_of(const aw_conv_spec *conv, aw_input_copy copy, int unfolded_axes,
+                         aw_gather_source *source);
 
 /* Whether the kernel can read the source. Cheap. */
 bool aw_variant_reads(const aw_gather_variant *variant, const aw_gather_source *source);
@@ -38,14 +43,14 @@ typedef struct aw_gather_layout {
 bool aw_gather_layout_of(const aw_gather_variant *variant, const aw_gather_source *source,
                          const aw_device_info *device, aw_gather_layout *layout);
 
-/* Divides shared memory between the two rings. False where either would be too short. */
-bool aw_gather_rings(const aw_gather_variant *variant, const aw_gather_layout *layout,
-                     const aw_device_info *device, aw_ring_args *inputs, aw_ring_args *weights);
-
-enum { AW_GATHER_FIXED_BYTES = 8 * AW_STORE_BUFFER_BYTES + 2 * AW_RING_BARRIER_BYTES };
+/* Divides shared memory: sets the rings, the bundle and the offsets. Gives the bytes in
+ * all, or 0 where a ring would be too short. */
+int aw_gather_divide_memory(const aw_gather_variant *variant, const aw_gather_source *source,
+                            const aw_gather_layout *layout, const aw_device_info *device,
+                            int64_t splits, aw_gather_memory *memory);
 
 /* One of AW_STORE_* and AW_FINISH_*. */
-int aw_gather_store(const aw_conv_spec *conv, const aw_patch *patch, int64_t splits);
+int aw_gather_store(const aw_gather_source *source, const aw_patch *patch, int64_t splits);
 
 /* The whole run, with its copies and the sum of its splits. */
 double aw_gather_microseconds(const aw_gather_variant *variant, const aw_gather_source *source,

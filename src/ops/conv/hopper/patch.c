@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { GROUP = 8, SECTOR_PIXELS = 16, BOX_ALIGNMENT = 128 };
+enum { GROUP = 8, BOX_ALIGNMENT = 128 };
 
 typedef struct search {
     const aw_patch_request *request;
@@ -14,18 +14,50 @@ typedef struct search {
     double cost;
 } search;
 
-/* Sets the pitch, which is at least `least`, and the width of the boxes that fill a row. */
+/* Sets the pitch, which is at least `least`, and the boxes that cover a row. */
 static void set_pitch(const aw_patch_request *request, aw_patch *patch, int64_t least) {
-    patch->pitch = patch->box_width = least;
+    int64_t step = request->taps->axis[2].step;
+    patch->pitch = least;
     if (request->staging == AW_STAGE_PIXEL_BOXES) {
         patch->box_width = AW_BLOCK_ROWS;
+        patch->boxes_across = least / AW_BLOCK_ROWS;
     } else if (request->staging == AW_STAGE_CHANNEL_BOXES) {
         int64_t unit = BOX_ALIGNMENT / request->slot_bytes;
-        int64_t longest = aw_longest_box_side(request->taps->axis[2].step) / unit * unit;
-        int64_t across = aw_ceil_div(least, longest);
-        patch->box_width = aw_round_up(aw_ceil_div(least, across), unit);
-        patch->pitch = across * patch->box_width;
+        patch->boxes_across = aw_ceil_div(least, aw_longest_box_side(step) / unit * unit);
+        patch->box_width = aw_round_up(aw_ceil_div(least, patch->boxes_across), unit);
+        patch->pitch = patch->boxes_across * patch->box_width;
+    } else {
+        /* A box starts on a group of pixels. An odd count of them spreads it over the banks. */
+        int64_t groups = aw_ceil_div((least - 1) * step + GROUP, GROUP);
+        int64_t most =
+            aw_min(AW_LANDING_BYTES / request->slot_bytes, aw_longest_box_side(1)) / GROUP;
+        patch->boxes_across = aw_ceil_div(groups, most - 1);
+        patch->box_width = (aw_ceil_div(groups, patch->boxes_across) | 1) * GROUP;
     }
+}
+
+static void set_box_rows(const aw_patch_request *request, aw_patch *patch) {
+    int64_t most = patch->stacked ? 1 : aw_longest_box_side(request->taps->axis[1].step);
+    if (request->staging == AW_STAGE_TURNED_BOXES)
+        most = aw_min(most, AW_LANDING_BYTES / (patch->box_width * request->slot_bytes));
+    else if (request->staging == AW_STAGE_PIXEL_BOXES || patch->boxes_across > 1 ||
+             most < patch->rows)
+        most = 1;
+    int64_t down = aw_ceil_div(patch->rows, most);
+    patch->box_rows = aw_ceil_div(patch->rows, down);
+    patch->boxes = down * patch->boxes_across;
+}
+
+/* A tile's cost in slots: its products first, then its loads, and stores in short runs. */
+static double tile_cost(const aw_patch_request *request, const aw_patch *patch) {
+    double slots = request->blocks * AW_BLOCK_ROWS;
+    if (request->vector) {
+        double run =
+            patch->arrangement == AW_SQUARES ? GROUP : (double)aw_min(patch->width, AW_BLOCK_ROWS);
+        slots *= (patch->vector == GROUP ? 1 : patch->vector == 2 ? 1.05 : 1.15) + 4 / run;
+    }
+    double weight = request->staging == AW_STAGE_CHANNEL_BOXES ? 0.03 : 0.1;
+    return slots + weight * patch->fetched_bytes / request->slot_bytes;
 }
 
 /* Completes a patch whose width, height and pitch are set, and keeps it if it is the best yet. */
@@ -43,28 +75,15 @@ static void consider(search *found, aw_patch patch) {
     patch.period = patch.stacked ? y->period : apart / planes * patch.height;
     patch.strips = aw_ceil_div(x->outputs, patch.width);
     patch.tiles = patch.strips * aw_min(stacked, apart);
-    patch.whole_chunks = request->pixel_chunks && patch.width % GROUP == 0 &&
-                         (patch.arrangement != AW_RUNNING || patch.pitch % GROUP == 0);
-    bool one_box = !patch.stacked && patch.box_width == patch.pitch &&
-                   request->staging == AW_STAGE_CHANNEL_BOXES &&
-                   patch.rows <= aw_longest_box_side(y->step);
-    patch.box_rows = one_box ? patch.rows : 1;
-
-    int64_t span = (patch.pitch - 1) * x->step + 1; /* of a row, in the input */
-    patch.runs = aw_ceil_div(span + request->vector - 1, request->vector);
-    int64_t fetched = patch.pitch;
+    patch.vector = aw_store_vector(request->vector | patch.width |
+                                   (patch.arrangement == AW_RUNNING ? patch.pitch : 0));
+    set_box_rows(request, &patch);
+    int64_t fetched = patch.rows * patch.pitch;
     if (request->staging != AW_STAGE_CHANNEL_BOXES)
-        fetched = span + (patch.strips > 1 ? SECTOR_PIXELS : 0);
-    patch.fetched_bytes = (double)(patch.rows * fetched * request->slot_bytes);
+        fetched = patch.boxes * patch.box_rows * (patch.box_width + GROUP);
+    patch.fetched_bytes = (double)(fetched * request->slot_bytes);
 
-    /* Products come first. Fetching matters more through threads, and so do element stores. */
-    double slots = request->blocks * AW_BLOCK_ROWS;
-    double fetch_weight = request->staging == AW_STAGE_THREADS ? 0.1 : 0.03;
-    double store_weight = request->pixel_chunks && !patch.whole_chunks ? 1.2 : 1;
-    if (request->pixel_chunks && patch.arrangement == AW_SQUARES)
-        store_weight = 1.05;
-    double cost = (double)patch.tiles *
-                  (slots * store_weight + fetch_weight * (double)(patch.rows * fetched));
+    double cost = (double)patch.tiles * tile_cost(request, &patch);
     if (cost < found->cost) {
         found->cost = cost;
         found->best = patch;
@@ -110,15 +129,15 @@ bool aw_patch_choose(const aw_patch_request *request, aw_patch *patch) {
         if (more && request->taps->axis[2].outputs < strips * GROUP)
             break;
         try_running(&found, strips, 1);
-        if (request->pixel_chunks)
-            try_running(&found, strips, GROUP);
+        for (int multiple = 2; multiple <= request->vector; multiple *= 4)
+            try_running(&found, strips, multiple);
     }
     *patch = found.best;
     return found.cost < INFINITY;
 }
 
 aw_patch_args aw_patch_arguments(const aw_patch_request *request, const aw_patch *patch) {
-    int64_t boxes_across = patch->pitch / patch->box_width;
+
     aw_patch_args args = {
         .width = (int)patch->width,
         .height = (int)patch->height,
@@ -127,13 +146,12 @@ aw_patch_args aw_patch_arguments(const aw_patch_request *request, const aw_patch
         .depths = aw_divisor_of(request->taps->axis[0].outputs),
         .stacked = patch->stacked,
         .group_step = patch->arrangement == AW_SQUARES ? (int)patch->pitch : GROUP,
-        .boxes = (int)(boxes_across * patch->rows / patch->box_rows),
+        .boxes = (int)patch->boxes,
         .box_width = (int)patch->box_width,
         .box_rows = (int)patch->box_rows,
-        .boxes_across = aw_divisor_of(boxes_across),
-        .vector = request->vector,
+        .boxes_across = aw_divisor_of(patch->boxes_across),
+        .box_groups = aw_divisor_of(aw_ceil_div(patch->box_width, GROUP)),
         .rows = (int)patch->rows,
-        .runs = aw_divisor_of(patch->runs),
     };
     int side = patch->arrangement == AW_SQUARES ? GROUP : AW_BLOCK_ROWS;
     int across = patch->arrangement == AW_RUNNING ? request->blocks : args.width / side;

@@ -16,8 +16,7 @@ typedef struct aw_patch_request {
     const aw_taps *taps;
     int64_t batch;
     int blocks, slot_bytes, staging;
-    int vector;       /* pixels that a staging thread can load at once */
-    int pixel_chunks; /* pixels in a chunk of the output, where it can be stored that way; or 0 */
+    int vector; /* the pixels that one store could take, 8, 2 or 1; or 0 for channels last */
     int most_bytes;
 } aw_patch_request;
 
@@ -25,12 +24,17 @@ typedef struct aw_patch {
     aw_arrangement arrangement;
     int64_t width, height, pitch, period;
     bool stacked;
-    bool whole_chunks; /* every group of 8 slots is aligned, and all outputs or none */
-    int64_t rows, runs, box_width, box_rows;
+    int vector; /* the same where each such run of slots is aligned, and all outputs or none */
+    int64_t rows, box_width, box_rows, boxes_across, boxes;
     int64_t strips, tiles;
     int64_t bytes;
     double fetched_bytes; /* from the L2 cache, which delivers whole sectors */
 } aw_patch;
+
+/* The widest store that the kernel has for runs of a multiple of `pixels`. */
+static inline int aw_store_vector(int64_t pixels) {
+    return pixels % 8 == 0 ? 8 : pixels % 2 == 0 ? 2 : 1;
+}
 
 /* False where no patch is small enough. */
 bool aw_patch_choose(const aw_patch_request *request, aw_patch *patch);

@@ -4,8 +4,6 @@
 #include "base/tensor.h"
 #include "tile/family.h"
 
-#include <math.h>
-
 enum { LARGEST_EXTENT = 1 << 28, LARGEST_STEP = 8 };
 
 bool aw_is_hopper(const aw_device_info *device) {
@@ -31,12 +29,6 @@ aw_status aw_hopper_accepts(const aw_conv_spec *conv, const aw_device_info *devi
     if (!conv->batch || !small || rows >= LARGEST_EXTENT)
         return AW_REFUSE("the batch is empty, or an axis or the count of rows reaches 2^28");
     return AW_OK;
-}
-
-double aw_wgmma_cycles(int columns) {
-    const double products_per_cycle = 2048, shared_bytes_per_cycle = 120;
-    return fmax(64 * 16 * columns / products_per_cycle,
-                (64 + columns) * 32 / shared_bytes_per_cycle);
 }
 
 uint64_t aw_wgmma_form(int row_bytes, int64_t group_bytes, int64_t panel_bytes) {
@@ -93,23 +85,15 @@ bool aw_is_pointwise(const aw_conv_spec *conv) {
     return pointwise;
 }
 
-double aw_image_bytes(const aw_conv_spec *conv) {
-    return (double)(conv->batch * conv->groups * (int64_t)aw_dtype_size(conv->dtype)) *
-           (double)(conv->in_channels * aw_conv_in_pixels(conv) +
-                    conv->out_channels * aw_conv_out_pixels(conv));
-}
-
-void aw_offer_if_near_best(aw_offers *offers, aw_offer offer) {
-    const double worst_ratio = 1.7;
-    if (isinf(offer.microseconds))
-        return;
-    int at = offers->count < AW_MAX_OFFERS ? offers->count++ : AW_MAX_OFFERS - 1;
-    for (; at > 0 && offers->offer[at - 1].microseconds > offer.microseconds; at--)
-        offers->offer[at] = offers->offer[at - 1];
-    offers->offer[at] = offer;
-    while (offers->offer[offers->count - 1].microseconds >
-           worst_ratio * offers->offer[0].microseconds)
-        offers->count--;
+void aw_drop_unread(aw_conv_spec *conv) {
+    for (int i = 0; i < 3 && conv->pass != AW_CONV_GRAD_INPUT; i++) {
+        aw_conv_axis *axis = &conv->axis[i];
+        if (axis->filter > 1 || axis->pad_low || axis->pad_high || conv->x.space[i] == 1)
+            continue;
+        conv->x.space[i] *= axis->out > 1 ? axis->stride : 0;
+        axis->in = axis->out;
+        axis->stride = 1;
+    }
 }
 
 void aw_merge_batch(aw_conv_spec *conv) {

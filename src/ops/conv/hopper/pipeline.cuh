@@ -17,6 +17,11 @@ DEVICE int uniform(int value) {
     return (int)shuffle(value, 0);
 }
 
+/* What is computed from this stays out of the registers that the sums need. */
+DEVICE u32 own_wave(void) {
+    return uniform(wave_id());
+}
+
 DEVICE u32 stage_address(const aw_ring_args *ring, cursor at) {
     return ptx_shared_address(shared_memory()) + ring->offset + at.stage * ring->stage_bytes;
 }
@@ -29,13 +34,13 @@ DEVICE u32 empty_barrier(const aw_ring_args *ring, cursor at) {
     return full_barrier(ring, at) + 8;
 }
 
-/* By the whole block, before a barrier(). The counts are of arrivals for each stage. */
-DEVICE void ring_init(const aw_ring_args *ring, int producers, int consumers) {
-    cursor at = {thread_id(), 0};
-    if (at.stage < ring->stages) {
+/* By every wave, before fence_mbarrier_inits() and a barrier(). The counts are of arrivals for each
+ * stage. A wave sets up one stage, because the lanes of a wave could only do it in turn. */
+DEVICE void ring_init(const aw_ring_args *ring, int wave, int producers, int consumers) {
+    cursor at = {wave, 0};
+    if (wave < ring->stages && lane_id() == 0) {
         mbarrier_init(full_barrier(ring, at), producers);
         mbarrier_init(empty_barrier(ring, at), consumers);
-        fence_for_async_units();
     }
 }
 

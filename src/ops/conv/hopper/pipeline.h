@@ -10,19 +10,10 @@
 /* Stages start on a multiple of this, where every swizzle pattern starts over. */
 enum { AW_STAGE_ALIGNMENT = 1024 };
 
-/* For cost models, from an H100: the clock that it holds under wgmma, and what the L2 cache
- * delivers in a cycle to one processor and to all. */
-#define AW_HOPPER_CYCLES_PER_MICROSECOND 1750.0
-#define AW_L2_BYTES_PER_PROCESSOR 56.0
-#define AW_L2_BYTES 4400.0
-
 bool aw_is_hopper(const aw_device_info *device);
 
 /* Refuses other devices, and sizes whose coordinates could pass 31 bits. */
 aw_status aw_hopper_accepts(const aw_conv_spec *conv, const aw_device_info *device);
-
-/* The cycles of one wgmma: its arithmetic, or reading its operands if that takes longer. */
-double aw_wgmma_cycles(int columns);
 
 /* A descriptor without its address, for rows of 32, 64 or 128 swizzled bytes. `group_bytes` lie
  * between groups of 8 rows. A transposed operand goes on after `panel_bytes` when a row is used up.
@@ -49,11 +40,8 @@ static inline int64_t aw_longest_box_side(int64_t step) {
 /* Whether each output reads only the input at its own position. */
 bool aw_is_pointwise(const aw_conv_spec *conv);
 
-/* The bytes of x and y together. */
-double aw_image_bytes(const aw_conv_spec *conv);
-
-/* Keeps the offers sorted, and drops those too slow to be worth a tuner's time. */
-void aw_offer_if_near_best(aw_offers *offers, aw_offer offer);
+/* Turns an axis that is only strided into a view of every so many positions of x. */
+void aw_drop_unread(aw_conv_spec *conv);
 
 /* Under a pointwise filter, makes the batch part of the innermost axis where the strides allow. */
 void aw_merge_batch(aw_conv_spec *conv);

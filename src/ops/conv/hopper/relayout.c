@@ -1,4 +1,5 @@
 #include "ops/conv/hopper/relayout.h"
+#include "ops/conv/hopper/cost.h"
 
 #include "base/arithmetic.h"
 #include "base/tensor.h"
@@ -44,10 +45,16 @@ aw_relayout aw_relayout_padded(aw_conv_spec *conv, bool fold) {
     return relayout;
 }
 
+/* Whether the offsets within a cell fit 32 bits. */
+static bool near(const aw_conv_view *view) {
+    return aw_abs(view->channel) + aw_abs(view->space[1]) + aw_abs(view->space[2]) < INT32_MAX / 8;
+}
+
 bool aw_can_fold(const aw_conv_spec *conv) {
     const aw_conv_axis *y = &conv->axis[1], *x = &conv->axis[2];
     return conv->groups == 1 && conv->in_channels <= 8 && y->stride * x->stride > 1 &&
-           y->dilation * x->dilation == 1 && aw_conv_pads_with_zeros(conv);
+           conv->in_channels * y->stride * x->stride <= AW_FOLDED_CHANNELS && near(&conv->x) &&
+           near(&conv->w) && y->dilation * x->dilation == 1 && aw_conv_pads_with_zeros(conv);
 }
 
 static int64_t chunk_elements(aw_dtype dtype) {
@@ -58,10 +65,21 @@ static int64_t cell_pixels(const aw_relayout *relayout) {
     return relayout->space[1].fold * relayout->space[2].fold;
 }
 
+static int64_t copy_channels(const aw_relayout *relayout) {
+    return relayout->channels * (relayout->cells_outward ? 1 : cell_pixels(relayout));
+}
+
+static int64_t copy_outer(const aw_relayout *relayout) {
+    return relayout->outer * (relayout->cells_outward ? cell_pixels(relayout) : 1);
+}
+
+static bool folds_channels(const aw_relayout *relayout) {
+    return copy_channels(relayout) > relayout->channels;
+}
+
 aw_conv_view aw_relayout_view(const aw_relayout *relayout) {
     aw_conv_view view = {.dtype = relayout->from.dtype, .alignment = AW_VECTOR_BYTES, .channel = 1};
-    view.outer =
-        aw_round_up(relayout->channels * cell_pixels(relayout), chunk_elements(view.dtype));
+    view.outer = aw_round_up(copy_channels(relayout), chunk_elements(view.dtype));
     for (int i = 2; i >= 0; i--) {
         view.space[i] = view.outer;
         view.outer *= relayout->space[i].copy_size;
@@ -100,16 +118,19 @@ static int pixels_of(const aw_relayout *relayout) {
 }
 
 double aw_relayout_microseconds(const aw_relayout *relayout, const aw_device_info *device) {
-    double elements = (double)aw_round_up(relayout->channels * cell_pixels(relayout), 16) *
-                      (double)(relayout->groups * relayout->outer);
+    double elements = (double)aw_round_up(copy_channels(relayout), 16) *
+                      (double)(relayout->groups * copy_outer(relayout));
     for (int i = 0; i < 3; i++)
         elements *= (double)relayout->space[i].copy_size;
     if (elements >= LARGEST_COPY)
         return INFINITY;
     aw_relayout runs = merged(*relayout);
-    double share_of_peak = pixels_of(&runs) > 2 ? 0.85 : 0.5;
-    return 2.5 + 2 * elements * (double)aw_dtype_size(relayout->from.dtype) /
-                     (share_of_peak * aw_bytes_per_microsecond(device));
+    const double start_microseconds = FIT(23, 2.5);
+    double share_of_bandwidth = folds_channels(relayout) ? FIT(24, 0.6)
+                                : pixels_of(&runs) > 2   ? FIT(25, 0.85)
+                                                         : FIT(26, 0.55);
+    return start_microseconds + 2 * elements * (double)aw_dtype_size(relayout->from.dtype) /
+                                    (share_of_bandwidth * aw_bytes_per_microsecond(device));
 }
 
 static aw_kernel_spec kernel_of(aw_dtype dtype, int pixels, bool fold) {
@@ -134,58 +155,68 @@ aw_status aw_relayout_kernels(aw_kernel_visitor visit, void *context) {
     return AW_OK;
 }
 
-static aw_relayout_axis plain_axis(int64_t extent, int64_t from_stride, int64_t to_stride) {
-    return (aw_relayout_axis){.extent = aw_divisor_of(extent),
-                              .step = 1,
-                              .size = (int)extent,
-                              .from_stride = from_stride,
-                              .to_stride = to_stride};
+static int64_t source_distance(const aw_relayout_args *args, const aw_relayout_digit *digit) {
+    int64_t distance = digit->from + digit->channel * args->channel_stride;
+    for (int i = 0; i < 3; i++)
+        distance += digit->position[i] * args->axes[i].stride;
+    return aw_abs(distance);
 }
 
-static int64_t source_distance(const aw_relayout_args *args, const aw_relayout_axis *axis) {
-    return aw_abs(axis->from_stride + axis->channel_step * args->channel_stride);
+/* Keeps the digits in the source's order, so that neighbouring threads read neighbouring bytes. */
+static void add_digit(aw_relayout_args *args, int64_t extent, aw_relayout_digit digit) {
+    if (extent == 1)
+        return;
+    digit.extent = aw_divisor_of(extent);
+    args->items *= (unsigned)extent;
+    aw_relayout_digit *at = &args->digits[args->digit_count++];
+    for (; at > args->digits && source_distance(args, at - 1) > source_distance(args, &digit); at--)
+        at[0] = at[-1];
+    *at = digit;
 }
 
-/* So that neighbouring threads read neighbouring addresses. */
-static void sort_axes(aw_relayout_args *args, int first) {
-    aw_relayout_axis *axes = args->axes;
-    for (int i = first + 1; i < AW_RELAYOUT_AXES; i++) {
-        aw_relayout_axis axis = axes[i];
-        int at = i;
-        for (; at > first && source_distance(args, &axes[at - 1]) > source_distance(args, &axis);
-             at--)
-            axes[at] = axes[at - 1];
-        axes[at] = axis;
+static void add_digits(aw_relayout_args *args, const aw_relayout *relayout, int pixels) {
+    aw_conv_view to = aw_relayout_view(relayout);
+    for (int i = 2; i >= 0; i--) {
+        const aw_relayout_side *side = &relayout->space[i];
+        int run = i == 2 ? pixels : 1;
+        aw_relayout_digit along = {.to = (int)to.space[i] * run}, within = {.to = (int)to.outer};
+        along.position[i] = (int)side->fold * run;
+        within.position[i] = 1;
+        add_digit(args, side->copy_size / run, along);
+        if (relayout->cells_outward) {
+            add_digit(args, side->fold, within);
+            to.outer *= side->fold;
+        }
     }
+    int shared = AW_RELAYOUT_SHARERS(pixels) * (int)chunk_elements(to.dtype);
+    if (!folds_channels(relayout))
+        add_digit(args, aw_ceil_div(args->pitch, shared), (aw_relayout_digit){.channel = shared});
+    add_digit(args, relayout->outer,
+              (aw_relayout_digit){.to = (int)to.outer, .from = relayout->from.outer});
+    add_digit(args, relayout->groups,
+              (aw_relayout_digit){.to = (int)(relayout->outer * to.outer),
+                                  .from = relayout->group_stride});
 }
 
 static aw_relayout_args arguments_of(const aw_relayout *relayout, int pixels) {
-    const aw_conv_view *from = &relayout->from, to = aw_relayout_view(relayout);
+    const aw_conv_view *from = &relayout->from;
     aw_relayout_args args = {.items = 1,
-                             .channels = (int)(relayout->channels * cell_pixels(relayout)),
-                             .pitch = (int)to.space[2],
-                             .channel_stride = from->channel,
-                             .unfolded_channels = aw_divisor_of(relayout->channels),
-                             .fold_width = aw_divisor_of(relayout->space[2].fold)};
+                             .channels = (int)copy_channels(relayout),
+                             .pitch = (int)aw_relayout_view(relayout).space[2],
+                             .channel_stride = from->channel};
     for (int i = 0; i < 3; i++) {
         const aw_relayout_side *side = &relayout->space[i];
-        int run = i == 2 ? pixels : 1;
-        args.axes[2 - i] = (aw_relayout_axis){.extent = aw_divisor_of(side->copy_size / run),
-                                              .step = (int)side->fold * run,
-                                              .origin = (int)side->origin,
-                                              .size = (int)side->size,
-                                              .pad_mode = (int)side->pad_mode,
-                                              .from_stride = from->space[i],
-                                              .to_stride = to.space[i] * run};
+        args.axes[i] = (aw_relayout_axis){(int)side->origin, (int)side->size, (int)side->pad_mode,
+                                          from->space[i]};
     }
-    int64_t shared = AW_RELAYOUT_SHARERS(pixels) * chunk_elements(from->dtype);
-    args.axes[3] = plain_axis(aw_ceil_div(args.pitch, shared), 0, 0);
-    args.axes[3].channel_step = (int)shared;
-    args.axes[4] = plain_axis(relayout->outer, from->outer, to.outer);
-    args.axes[5] = plain_axis(relayout->groups, relayout->group_stride, relayout->outer * to.outer);
-    sort_axes(&args, cell_pixels(relayout) > 1 ? 2 : 0);
-    for (int i = 0; i < AW_RELAYOUT_AXES; i++)
-        args.items *= args.axes[i].extent.value;
+    for (int i = 0; i < args.channels && folds_channels(relayout); i++) {
+        int64_t pixel = i / relayout->channels, width = relayout->space[2].fold;
+        int64_t y = pixel / width, x = pixel % width;
+        int64_t offset =
+            i % relayout->channels * from->channel + y * from->space[1] + x * from->space[2];
+        args.members[i] = (aw_cell_member){(int)offset, (short)y, (short)x};
+    }
+    add_digits(&args, relayout, pixels);
     return args;
 }
 
@@ -194,15 +225,17 @@ aw_status aw_relayout_add(aw_program *program, const aw_relayout *given, aw_plac
     aw_dtype dtype = relayout.from.dtype;
     int pixels = pixels_of(&relayout);
     aw_relayout_args args = arguments_of(&relayout, pixels);
-    int64_t threads = (int64_t)args.items * AW_RELAYOUT_SHARERS(pixels);
-    aw_step step = {.kernel = kernel_of(dtype, pixels, cell_pixels(&relayout) > 1),
+    bool fold = folds_channels(&relayout);
+    int64_t threads = (int64_t)args.items * (fold ? 1 : AW_RELAYOUT_SHARERS(pixels));
+    args.overlaps = program->step_count > 0;
+    aw_step step = {.kernel = kernel_of(dtype, pixels, fold),
                     .shape = {.grid = {(uint32_t)aw_ceil_div(threads, AW_RELAYOUT_THREADS), 1, 1},
                               .threads = AW_RELAYOUT_THREADS,
                               .early_start = true},
                     .packs = relayout.packs,
                     .arguments = &args,
                     .argument_bytes = sizeof args};
-    int64_t bytes = relayout.groups * relayout.outer * aw_relayout_view(&relayout).outer *
+    int64_t bytes = relayout.groups * copy_outer(&relayout) * aw_relayout_view(&relayout).outer *
                     (int64_t)aw_dtype_size(dtype);
     *copy =
         relayout.packs ? aw_program_packed(program, bytes) : aw_program_workspace(program, bytes);

@@ -7,7 +7,7 @@
 #include "ops/conv/problem.h"
 #include "plan/solver.h"
 
-/* Position i of the copy holds the `fold` positions from i * fold + origin on, as more channels. */
+/* Position i of the copy holds the `fold` positions from i * fold + origin on, a cell. */
 typedef struct aw_relayout_side {
     int64_t size, copy_size, origin, fold, pad_mode;
 } aw_relayout_side;
@@ -17,7 +17,9 @@ typedef struct aw_relayout {
     int64_t groups, group_stride; /* the copy's outer axis counts groups, then `outer` */
     int64_t outer, channels;
     aw_relayout_side space[3]; /* the first is never folded; folding pads only with zeros */
-    bool packs;                /* these are weights */
+    bool
+        cells_outward; /* a cell's positions follow each other on the outer axis, not as channels */
+    bool packs;        /* these are weights */
 } aw_relayout;
 
 /* A plain copy of a view. */
@@ -38,7 +40,8 @@ aw_conv_view aw_relayout_view(const aw_relayout *relayout);
 /* Infinite for a copy that is too large for the kernel. */
 double aw_relayout_microseconds(const aw_relayout *relayout, const aw_device_info *device);
 
-/* Sets memory aside and adds the step. */
+/* Sets memory aside and adds the step. Copies come first in a program, the weights' last of them.
+ */
 aw_status aw_relayout_add(aw_program *program, const aw_relayout *relayout, aw_place *copy);
 
 aw_status aw_relayout_kernels(aw_kernel_visitor visit, void *context);

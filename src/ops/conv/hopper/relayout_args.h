@@ -5,27 +5,42 @@
 #include "tile/divide_args.h"
 
 #define AW_RELAYOUT_THREADS 256
-#define AW_RELAYOUT_AXES 6
+#define AW_RELAYOUT_DIGITS 8
+#define AW_FOLDED_CHANNELS 32 /* the most, after folding */
 
 /* Neighbouring threads that share a position and take a chunk of its channels each. */
 #define AW_RELAYOUT_SHARERS(pixels) ((pixels) > 2 ? (pixels) : 2)
 
-/* Index i along it reads position i * step + origin of `size`, and writes position i. */
-typedef struct aw_relayout_axis {
+/* A digit of a thread's number, and what each unit of it adds. */
+typedef struct aw_relayout_digit {
     aw_divisor extent;
-    int step, origin, size, pad_mode;
-    int channel_step; /* on the axis that counts channels */
-    long long from_stride, to_stride;
+    int position[3], channel; /* in the source */
+    int to;                   /* elements of the copy */
+    long long from;           /* elements of the source, along its other axes */
+} aw_relayout_digit;
+
+typedef struct aw_relayout_axis {
+    int origin, size, pad_mode;
+    long long stride;
 } aw_relayout_axis;
+
+/* Where a folded channel comes from, relative to the corner of its cell. */
+typedef struct aw_cell_member {
+    int offset;
+    short y, x;
+} aw_cell_member;
 
 typedef struct aw_relayout_args {
     const void *from;
     void *to;
     unsigned items;
     int channels, pitch; /* the channels that are read, and those of a pixel that is written */
+    int digit_count;
+    int overlaps; /* the step before is an unrelated copy, so the two may run together */
     long long channel_stride;
-    aw_divisor unfolded_channels, fold_width; /* with FOLD, whose first two axes are x and y */
-    aw_relayout_axis axes[AW_RELAYOUT_AXES];  /* the one that threads vary fastest first */
+    aw_relayout_axis axes[3];
+    aw_relayout_digit digits[AW_RELAYOUT_DIGITS]; /* lowest first */
+    aw_cell_member members[AW_FOLDED_CHANNELS];
 } aw_relayout_args;
 
 #endif

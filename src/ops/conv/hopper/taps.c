@@ -40,10 +40,16 @@ bool aw_taps_count(const aw_conv_spec *conv, int shared_axes, aw_taps *taps) {
     int64_t phases = gather.phases[0] * gather.phases[1] * gather.phases[2];
     if (phases > AW_MAX_PHASES || aw_conv_taps(conv) > AW_MAX_TAPS)
         return false;
-    *taps = (aw_taps){.shared_axes = shared_axes, .phases = (int)phases, .slabs = 1, .taps = 1};
+    *taps = (aw_taps){.shared_axes = shared_axes,
+                      .phases = (int)phases,
+                      .slabs = 1,
+                      .taps = 1,
+
+                      .most = 1};
     for (int i = 0; i < 3; i++) {
         aw_tap_axis *all = &taps->axis[i];
         int sets = 0, count = 0;
+        int64_t most = 1;
         for (int64_t phase = 0; phase < gather.phases[i]; phase++) {
             tap_sets axis = sets_of(conv, i, phase, shared_axes);
             sets += (int)axis.sets;
@@ -52,12 +58,16 @@ bool aw_taps_count(const aw_conv_spec *conv, int shared_axes, aw_taps *taps) {
             all->outputs = aw_max(all->outputs, axis.gather.outputs);
             all->period = aw_max(all->period, all->outputs);
             for (int64_t set = 0; set < axis.sets; set++) {
+
+                most = aw_max(most, taps_in(&axis, set));
                 all->border = aw_max(all->border, (taps_in(&axis, set) - 1) * axis.shift);
                 all->period = aw_max(all->period, least_period(&axis, set, gather.in_size[i]));
             }
         }
         taps->slabs *= sets;
         taps->taps *= count;
+
+        taps->most *= (int)most;
     }
     return taps->slabs <= AW_MAX_SLABS;
 }
@@ -67,19 +77,19 @@ static int64_t filter_index(const tap_sets *axis, int64_t set, int64_t member) {
 }
 
 static void add_slab(const aw_conv_spec *conv, const tap_sets axis[3], const int64_t set[3],
-                     int64_t pitch, aw_phase *phase, aw_tap_tables *tables) {
-    aw_slab *slab = &tables->slabs[phase->end_slab++];
+                     int64_t pitch, int number, aw_tap_tables *tables) {
+    aw_slab *slab = &tables->slabs[number];
+    slab->first_tap = slab->end_tap = number ? slab[-1].end_tap : 0;
     for (int i = 0; i < 3; i++)
         slab->origin[i] = (int)origin_of(&axis[i], set[i]);
     for (int64_t y = 0; y < taps_in(&axis[1], set[1]); y++)
         for (int64_t x = 0; x < taps_in(&axis[2], set[2]); x++) {
             int64_t row = filter_index(&axis[0], set[0], 0) * conv->axis[1].filter +
                           filter_index(&axis[1], set[1], y);
-            tables->taps[phase->end_tap++] =
+            tables->taps[slab->end_tap++] =
                 (aw_tap){.shift = y * axis[1].shift * pitch + x * axis[2].shift,
                          .index = row * conv->axis[2].filter + filter_index(&axis[2], set[2], x)};
         }
-    tables->taps[phase->end_tap - 1].ends_slab = 1;
 }
 
 void aw_taps_fill(const aw_conv_spec *conv, const aw_taps *taps, int64_t pitch,
@@ -88,7 +98,7 @@ void aw_taps_fill(const aw_conv_spec *conv, const aw_taps *taps, int64_t pitch,
     for (int number = 0; number < taps->phases; number++) {
         aw_phase *phase = &tables->phases[number];
         phase->first_slab = phase->end_slab = number ? phase[-1].end_slab : 0;
-        phase->first_tap = phase->end_tap = number ? phase[-1].end_tap : 0;
+
         tap_sets axis[3];
         for (int64_t i = 2, rest = number; i >= 0; rest /= gather.phases[i--]) {
             axis[i] = sets_of(conv, (int)i, rest % gather.phases[i], taps->shared_axes);
@@ -99,6 +109,6 @@ void aw_taps_fill(const aw_conv_spec *conv, const aw_taps *taps, int64_t pitch,
         for (set[0] = 0; set[0] < axis[0].sets; set[0]++)
             for (set[1] = 0; set[1] < axis[1].sets; set[1]++)
                 for (set[2] = 0; set[2] < axis[2].sets; set[2]++)
-                    add_slab(conv, axis, set, pitch, phase, tables);
+                    add_slab(conv, axis, set, pitch, phase->end_slab++, tables);
     }
 }

@@ -19,6 +19,7 @@ typedef struct aw_tap_axis {
 typedef struct aw_taps {
     int shared_axes; /* taps share patches along this many of the innermost axes: 0 to 2 */
     int phases, slabs, taps;
+    int most; /* taps in a slab */
     aw_tap_axis axis[3];
 } aw_taps;
 

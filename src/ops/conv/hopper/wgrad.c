@@ -1,11 +1,11 @@
 /* The solver over wgrad.cu: weight gradients with wgmma and bulk copies. */
 #include "base/arithmetic.h"
 #include "ops/conv/gpu/partials.h"
+#include "ops/conv/hopper/cost.h"
 #include "ops/conv/hopper/pipeline.h"
 #include "ops/conv/hopper/relayout.h"
 #include "ops/conv/hopper/wgrad_args.h"
 #include "tile/divide.h"
-#include "tile/family.h"
 
 #include <math.h>
 
@@ -46,6 +46,7 @@ static void measure(source *from) {
 static bool source_of(const aw_conv_spec *given, bool pixels_inner, bool folded, source *from) {
     *from = (source){.conv = *given};
     aw_conv_spec *conv = &from->conv;
+    aw_drop_unread(conv);
     measure(from);
     if (pixels_inner)
         return !folded && aw_is_pointwise(conv) && aw_conv_pads_with_zeros(conv) &&
@@ -142,25 +143,37 @@ static bool divide_work(const aw_conv_spec *conv, const int32_t *value,
     return cut->tiles > 0 && cut->tiles < INT32_MAX;
 }
 
+/* Whether the kernel can round its sums straight into dw. */
+static bool stores_result(const aw_conv_spec *conv, const int32_t *value) {
+    int64_t dense = conv->in_channels;
+    bool plain = value[SPLITS] == 1 && !value[FOLDED] && conv->alpha == 1 && conv->beta == 0 &&
+                 aw_view_has_channel_chunks(&conv->w, conv->in_channels);
+    for (int i = 2; i >= 0; dense *= conv->axis[i--].filter)
+        plain = plain && (conv->axis[i].filter == 1 || conv->w.space[i] == dense);
+    return plain && conv->w.outer == dense;
+}
+
 static double microseconds(const aw_conv_spec *given, const source *from, const int32_t *value,
                            const division *cut, const aw_device_info *device) {
-    const double launch_microseconds = 4.5, least_step_cycles = 80, store_bytes_per_cycle = 20;
-    const aw_conv_spec *conv = &from->conv;
+    const double between_steps_cycles = FIT(27, 8), between_stages_cycles = FIT(28, 60),
+                 store_bytes_per_cycle = FIT(29, 25), box_cycles = FIT(30, 60),
+                 fetch_share = FIT(31, 1);
+    bool direct = stores_result(given, value);
     double blocks = (double)(cut->blocks * value[SPLITS]);
     double steps = (double)(cut->width * cut->height * cut->samples) / STEP_PIXELS;
     double multiply =
-        steps * fmax(value[WARPGROUPS] * aw_wgmma_cycles(value[COLUMNS]), least_step_cycles);
-    double fetch = (double)cut->stage_bytes /
-                   fmin(AW_L2_BYTES_PER_PROCESSOR, AW_L2_BYTES / fmin(blocks, device->processors));
-    double block = (double)aw_ceil_div(cut->tiles, value[SPLITS]) *
-                       (fmax(multiply, fetch) + 0.1 * fmin(multiply, fetch)) +
-                   value[WARPGROUPS] * AW_WGRAD_ROWS * value[COLUMNS] * 4 / store_bytes_per_cycle;
-    double compute = ceil(blocks / device->processors) * block / AW_HOPPER_CYCLES_PER_MICROSECOND;
-    double memory = aw_image_bytes(conv) / (0.87 * aw_bytes_per_microsecond(device));
-    return launch_microseconds + fmax(compute, memory) + 0.1 * fmin(compute, memory) +
+        steps * (value[WARPGROUPS] * aw_wgmma_cycles(value[COLUMNS]) + between_steps_cycles) +
+        between_stages_cycles;
+    double fetch =
+        aw_overlapped(fetch_share * aw_fetch_cycles((double)cut->stage_bytes, blocks, device),
+                      box_cycles * (double)(cut->x_boxes + value[ROW_BLOCKS]));
+    double block = (double)aw_ceil_div(cut->tiles, value[SPLITS]) * aw_overlapped(multiply, fetch) +
+                   value[WARPGROUPS] * AW_WGRAD_ROWS * value[COLUMNS] * (direct ? 2 : 4) /
+                       store_bytes_per_cycle;
+    return aw_kernel_microseconds(&from->conv, ceil(blocks / device->processors) * block, device) +
            (from->copies_x ? aw_relayout_microseconds(&from->x_copy, device) : 0) +
            (from->copies_dy ? aw_relayout_microseconds(&from->dy_copy, device) : 0) +
-           aw_partials_microseconds(given, device, value[SPLITS]);
+           (direct ? 0 : FIT(22, 1) * aw_partials_microseconds(given, device, value[SPLITS]));
 }
 
 static void offer_divisions(const aw_conv_spec *given, const source *from, aw_config config,
@@ -176,12 +189,14 @@ static void offer_divisions(const aw_conv_spec *given, const source *from, aw_co
         if ((value[ROW_BLOCKS] - 1) * AW_WGRAD_ROWS >= conv->out_channels ||
             !divide_work(conv, value, device, &cut))
             continue;
-        /* One round of blocks, or enough rounds that the last, partial one matters little. */
-        for (int rounds = 1; rounds <= 3; rounds += 2) {
-            int64_t splits = aw_min(rounds * device->processors / cut.blocks, cut.tiles);
-            if (rounds > 1 && (splits <= value[SPLITS] || cut.blocks * 4 < device->processors))
-                break;
-            value[SPLITS] = (int32_t)aw_max(splits, 1);
+        /* No split, one round of blocks, or enough rounds that the last, partial one matters
+         * little. */
+        value[SPLITS] = 0;
+        for (int64_t rounds = 0; rounds <= 3; rounds += rounds + 1) {
+            int64_t splits = aw_max(aw_min(rounds * device->processors / cut.blocks, cut.tiles), 1);
+            if (splits == value[SPLITS] || (rounds > 1 && cut.blocks * 4 < device->processors))
+                continue;
+            value[SPLITS] = (int32_t)splits;
             aw_offer_if_near_best(
                 offers, (aw_offer){config, microseconds(given, from, value, &cut, device)});
         }
@@ -347,9 +362,8 @@ static aw_status build(const aw_problem *problem, const aw_device_info *device,
     if (from.copies_dy)
         AW_TRY(aw_relayout_add(program, &from.dy_copy, &from.conv.y.place));
 
-    aw_partials partials = aw_partials_reserve(program, given, value[SPLITS]);
     aw_wgrad_args args = arguments_of(given, &from.conv, value, &cut, device);
-    args.partials_pitch = partials.pitch;
+
     aw_step step = {
         .kernel = kernel_of(value, given->dtype),
         .shape = {.grid = {(uint32_t)(cut.blocks * value[SPLITS]), 1, 1},
@@ -360,6 +374,12 @@ static aw_status build(const aw_problem *problem, const aw_device_info *device,
         .argument_bytes = sizeof args,
     };
     bind_operands(&step, &args, &from, value, &cut);
+    if (stores_result(given, value)) {
+        aw_step_bind(&step, &args.result, given->w.place);
+        return aw_program_add(program, &step);
+    }
+    aw_partials partials = aw_partials_reserve(program, given, value[SPLITS]);
+    args.partials_pitch = partials.pitch;
     aw_step_bind(&step, &args.partials, partials.view.place);
     AW_TRY(aw_program_add(program, &step));
     return aw_partials_add_sum(program, given, device, &partials);

@@ -14,7 +14,7 @@
 #endif
 #define WGMMA_B_TRANSPOSED WGMMA_A_TRANSPOSED
 
-#include "ops/conv/hopper/pipeline.cuh"
+#include "ops/conv/hopper/round.cuh"
 #include "ops/conv/hopper/wgrad_args.h"
 #include "tile/divide.cuh"
 
@@ -138,11 +138,34 @@ DEVICE int column_offset(const aw_wgrad_args *args, const panel *p, int channel)
     return tap * (int)args->unfolded_channels.value + channel;
 }
 
-DEVICE void store(const aw_wgrad_args *args, const work *w, int row_block, int set,
-                  const float sums[COLUMNS / 2]) {
+DEVICE i64 row_pitch(const aw_wgrad_args *args) {
+    return (i64)args->filter[0] * args->filter[1] * args->filter[2] * args->unfolded_channels.value;
+}
+
+/* The ring is free to serve as buffers once every warpgroup has finished with it. */
+DEVICE void store_result(const aw_wgrad_args *args, const work *w, int row_block, int set,
+                         const float sums[COLUMNS / 2]) {
+    int row = w->row + row_block * AW_WGRAD_ROWS + wave_id() % 4 * 16 + lane_id() / 8;
+    result *rows = (result *)args->result + (w->group * args->out_channels + row) * row_pitch(args);
+    UNROLL for (int index = 0; index < PANELS; index++) {
+        panel p = panel_of(args, w->job, set, index);
+        int own = lane_id() % 8 * 8,
+            offset = own < PANEL_CHANNELS ? column_offset(args, &p, p.channel + own) : -1;
+        u32 words[ROUNDED_WORDS];
+        char *buffer = shared_memory() + wave_id() * AW_STORE_BUFFER_BYTES;
+        round_sums(words, sums, index * PANEL_CHANNELS);
+        gather_rows(buffer, words);
+        UNROLL for (int i = 0; i < 4; i++) {
+            if (offset >= 0 && row + 4 * i < args->out_channels)
+                *(chunk *)(rows + 4 * i * row_pitch(args) + offset) = gathered_run(buffer, i);
+        }
+    }
+}
+
+DEVICE void store_partial(const aw_wgrad_args *args, const work *w, int row_block, int set,
+                          const float sums[COLUMNS / 2]) {
     int row = w->row + row_block * AW_WGRAD_ROWS + wave_id() % 4 * 16 + lane_id() / 4;
-    i64 pitch =
-        (i64)args->filter[0] * args->filter[1] * args->filter[2] * args->unfolded_channels.value;
+    i64 pitch = row_pitch(args);
     float *rows = args->partials + w->split * args->partials_pitch +
                   (w->group * args->out_channels + row) * pitch;
     UNROLL for (int index = 0; index < PANELS; index++) {
@@ -166,22 +189,32 @@ DEVICE void store(const aw_wgrad_args *args, const work *w, int row_block, int s
 }
 
 KERNEL(AW_WGRAD_THREADS(WARPGROUPS), 1) hopper_wgrad(const IN_PLACE aw_wgrad_args args) {
-    u32 warpgroup = uniform(wave_id() / 4);
+    int wave = uniform(wave_id());
+    u32 warpgroup = wave / 4;
     work w = work_of_block(&args);
     if (thread_id() == WARPGROUPS * AW_WARPGROUP) {
         prefetch_tensor_map(&args.x_map);
         prefetch_tensor_map(&args.dy_map);
     }
-    ring_init(&args.ring, 1, 4 * WARPGROUPS);
+    ring_init(&args.ring, wave, 1, 4 * WARPGROUPS);
+    fence_mbarrier_inits();
     barrier();
     let_next_kernel_start();
     wait_for_previous_kernel();
-    if (warpgroup == WARPGROUPS) {
+    bool fetches = warpgroup == WARPGROUPS;
+    int row_block = (int)take_digit(&warpgroup, args.row_blocks), set = (int)warpgroup;
+    if (fetches) {
         fetch(&args, &w);
+        if (args.result)
+            barrier();
         return;
     }
-    int row_block = (int)take_digit(&warpgroup, args.row_blocks), set = (int)warpgroup;
     float sums[COLUMNS / 2] = {0};
     multiply(&args, w.tiles, row_block, set, sums);
-    store(&args, &w, row_block, set, sums);
+    if (args.result) {
+        barrier();
+        store_result(&args, &w, row_block, set, sums);
+    } else {
+        store_partial(&args, &w, row_block, set, sums);
+    }
 }

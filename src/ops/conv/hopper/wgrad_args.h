@@ -36,6 +36,7 @@ typedef struct aw_wgrad_args {
     int stride[3], dilation[3], pad[3];
 
     /* The result, in terms of the filter before any folding. */
+    void *result; /* dw itself, dense and channels last, where there is one split; else NULL */
     float *partials;
     long long partials_pitch;
     int filter[3], fold_height;

@@ -1,0 +1,29 @@
+/* What the cost models of Hopper's solvers share. Their constants are fitted to an H100, on the
+ * layers that bench/random_layers.py draws and with the L2 cache flushed. */
+#ifndef AW_OPS_CONV_HOPPER_COST_H
+#define AW_OPS_CONV_HOPPER_COST_H
+
+#include "ops/conv/problem.h"
+#include "plan/solver.h"
+
+extern __attribute__((visibility("default"))) double aw_fit[64];
+#define FIT(i, value) (aw_fit[i] ? aw_fit[i] * (value) : (value))
+
+/* The time of two things that overlap, though never perfectly. */
+double aw_overlapped(double a, double b);
+
+/* The cycles of one wgmma: its arithmetic, or reading its operands if that takes longer. */
+double aw_wgmma_cycles(int columns);
+
+/* The cycles in which each of `blocks` gets that many bytes from the L2 cache. */
+double aw_fetch_cycles(double bytes, double blocks, const aw_device_info *device);
+
+/* A kernel whose busiest processor needs `cycles`, and which moves each tensor of the problem once.
+ */
+double aw_kernel_microseconds(const aw_conv_spec *conv, double cycles,
+                              const aw_device_info *device);
+
+/* Keeps the offers sorted, and drops those too slow to be worth a tuner's time. */
+void aw_offer_if_near_best(aw_offers *offers, aw_offer offer);
+
+#endif

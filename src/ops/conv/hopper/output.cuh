@@ -1,0 +1,75 @@
+/* Where the sums of a tile in gather.cu start from and belong. Each wave has 16 pixels of a block.
+ */
+#ifndef AW_OPS_CONV_HOPPER_OUTPUT_CUH
+#define AW_OPS_CONV_HOPPER_OUTPUT_CUH
+
+#include "ops/conv/gpu/epilogue.cuh"
+#include "ops/conv/hopper/pipeline.cuh"
+#include "ops/conv/hopper/tile.cuh"
+
+#define SUMS (COLUMNS / 2) /* of one thread for one block */
+
+DEVICE char *wave_buffer(const aw_gather_args *args) {
+    return shared_memory() + args->memory.store_offset + own_wave() * args->memory.buffer_bytes;
+}
+
+DEVICE int channel_of(const aw_gather_args *args, const tile *t, int column) {
+    return (t->group * args->out_channels + t->column + column) >> args->cell_shift;
+}
+
+/* The sums start as the bias. */
+DEVICE void start_sums(const aw_gather_args *args, const tile *t, float sums[BLOCKS][SUMS]) {
+    UNROLL for (int i = 0; i < BLOCKS * SUMS; i++) {
+        sums[i / SUMS][i % SUMS] = 0;
+    }
+    if (!args->epilogue.bias)
+        return;
+    float *bias = (float *)wave_buffer(args);
+    int last = args->out_channels - t->column - 1;
+    UNROLL for (int i = 0; i < CEIL_DIV(COLUMNS, AW_WAVE_SIZE); i++) {
+        int column = i * AW_WAVE_SIZE + lane_id();
+        bias[column] = epilogue_bias(&args->epilogue, channel_of(args, t, MIN(column, last)));
+    }
+    wave_barrier();
+    UNROLL for (int i = 0; i < BLOCKS * SUMS; i++) {
+        sums[i / SUMS][i % SUMS] = bias[i % SUMS / 4 * 8 + lane_id() % 4 * 2 + i % 2];
+    }
+    wave_barrier();
+}
+
+/* The output's offset for the tile's first column and a pixel of one of its blocks, or -1 where
+ * that slot is no output. */
+DEVICE i64 locate_pixel(const aw_gather_args *args, const tile *t, int block, int pixel) {
+    const aw_patch_args *patch = &args->patch;
+    const aw_phase *phase = &args->tables.phases[t->phase];
+    u32 row = patch->block_start[block] + pixel / 8 * patch->group_step + pixel % 8;
+    int x = (int)take_digit(&row, patch->pitch);
+    row_place at = place_of_row(patch, t, (int)row);
+    if (x >= patch->width || (int)row >= patch->height || at.sample >= args->batch ||
+        at.z >= phase->outputs[0] || at.y >= phase->outputs[1] || t->x + x >= phase->outputs[2])
+        return -1;
+    return offset_of(&args->epilogue.output_strides, at.sample, channel_of(args, t, 0),
+                     phase->out_start[0] + at.z * args->out_step[0],
+                     phase->out_start[1] + at.y * args->out_step[1],
+                     phase->out_start[2] + (t->x + x) * args->out_step[2]);
+}
+
+DEVICE int own_block(int block) {
+    return own_wave() / 4 * BLOCKS + block;
+}
+
+/* Lanes can locate the wave's own 16 pixels, for offset_of_pixel to ask them. */
+DEVICE int own_pixel(void) {
+    return own_wave() % 4 * 16 + lane_id() % 16;
+}
+
+DEVICE i64 offset_of_pixel(i64 located, int pixel) {
+    return (i64)((u64)shuffle((u32)(located >> 32), pixel) << 32 | shuffle((u32)located, pixel));
+}
+
+DEVICE i64 column_offset(const aw_gather_args *args, int column) {
+    return (column >> args->cell_shift) * args->epilogue.output_strides.channel +
+           args->cell_offsets[column & ((1 << args->cell_shift) - 1)];
+}
+
+#endif

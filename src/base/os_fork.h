@@ -8,8 +8,12 @@
 /* At file scope. A fork takes these in no set order, so take no other lock while holding one. */
 #define AW_FORK_SAFE_MUTEX(name)                                                                   \
     static aw_mutex name;                                                                          \
-    static void name##_before_fork(void) { aw_lock(&(name)); }                                     \
-    static void name##_after_fork(void) { aw_unlock(&(name)); }                                    \
+    static void name##_before_fork(void) {                                                         \
+        aw_lock(&(name));                                                                          \
+    }                                                                                              \
+    static void name##_after_fork(void) {                                                          \
+        aw_unlock(&(name));                                                                        \
+    }                                                                                              \
     __attribute__((constructor)) static void name##_watch_forks(void) {                            \
         aw_os_at_fork(name##_before_fork, name##_after_fork, name##_after_fork);                   \
     }                                                                                              \

@@ -88,12 +88,19 @@ static aw_status run_in_lanes(const aw_nodes *nodes, const aw_branches *branches
     return AW_OK;
 }
 
-aw_status aw_replay(const aw_nodes *nodes, const aw_branches *branches, aw_stream *stream) {
-    if (!branches) {
-        for (int32_t i = 0; i < nodes->count; i++)
-            AW_TRY(aw_stream_queue(stream, &nodes->node[i].payload.work));
-        return AW_OK;
+/* A kernel may overlap only the one that it was captured after, not another lane's. */
+static aw_status queue_in_turn(const aw_nodes *nodes, aw_stream *stream) {
+    for (int32_t i = 0; i < nodes->count; i++) {
+        aw_work work = nodes->node[i].payload.work;
+        work.shape.early_start &= !i || nodes->node[i - 1].lane == nodes->node[i].lane;
+        AW_TRY(aw_stream_queue(stream, &work));
     }
+    return AW_OK;
+}
+
+aw_status aw_replay(const aw_nodes *nodes, const aw_branches *branches, aw_stream *stream) {
+    if (!branches)
+        return queue_in_turn(nodes, stream);
     /* Even after a failure, the stream must come after whatever was queued. */
     aw_status status = run_in_lanes(nodes, branches, stream);
     for (int lane = 1; lane < nodes->lanes; lane++) {

@@ -10,7 +10,7 @@
 #include <math.h>
 
 enum { SPLITS };
-enum { BLOCKS_PER_PROCESSOR = 8, MOST_SPLITS = 1024 };
+enum { BLOCKS_PER_PROCESSOR = 5, MOST_SPLITS = 1024 };
 
 /* A tensor as channels, and up to four axes to sum over, innermost first. */
 typedef struct summand {

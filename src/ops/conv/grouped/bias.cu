@@ -46,7 +46,7 @@ DEVICE void sum_positions(const aw_bias_args *args, int kind, i64 channel, int m
             else if (kind == AW_BIAS_ELEMENT)
                 sums[0] += widen(loaded[i].elements[0]);
             else
-                add_chunk(sums, 1, loaded[i].results);
+                add_stored_run(sums, CHUNK_RESULTS, 1, loaded[i].results, true);
         }
     }
 }
@@ -69,27 +69,28 @@ DEVICE void store(const aw_bias_args *args, i64 channel, accumulator sum) {
     }
 }
 
-KERNEL(AW_TEAM_THREADS, 4) bias_gradient(const aw_bias_args args) {
-    seat mine = seat_of(&args.teams);
-    int width = args.load == AW_BIAS_CHANNEL_CHUNK ? CHUNK_RESULTS : 1;
-    i64 channel = ((i64)block_x() * args.teams.teams.value + mine.team) * width;
-    bool working = mine.taken && channel < args.channels;
+KERNEL(AW_TEAM_THREADS, 5) bias_gradient(const aw_bias_args given) {
+    const aw_bias_args *args = arguments_at(given);
+    seat mine = seat_of(&args->teams);
+    int width = args->load == AW_BIAS_CHANNEL_CHUNK ? CHUNK_RESULTS : 1;
+    i64 channel = ((i64)block_x() * args->teams.teams.value + mine.team) * width;
+    bool working = mine.taken && channel < args->channels;
     accumulator sums[CHUNK_RESULTS] = {0};
     let_next_kernel_start();
     wait_for_previous_kernel();
-    if (working && args.load == AW_BIAS_PARTIAL_SUM)
-        sum_positions(&args, AW_BIAS_PARTIAL_SUM, channel, mine.member, sums);
-    else if (working && args.load == AW_BIAS_ELEMENT)
-        sum_positions(&args, AW_BIAS_ELEMENT, channel, mine.member, sums);
+    if (working && args->load == AW_BIAS_PARTIAL_SUM)
+        sum_positions(args, AW_BIAS_PARTIAL_SUM, channel, mine.member, sums);
+    else if (working && args->load == AW_BIAS_ELEMENT)
+        sum_positions(args, AW_BIAS_ELEMENT, channel, mine.member, sums);
     else if (working)
-        sum_positions(&args, AW_BIAS_CHANNEL_CHUNK, channel, mine.member, sums);
+        sum_positions(args, AW_BIAS_CHANNEL_CHUNK, channel, mine.member, sums);
 
-    sum_over_team(&args.teams, mine, sums, CHUNK_RESULTS);
+    sum_over_team(&args->teams, mine, sums, CHUNK_RESULTS);
     UNROLL for (int i = 1; i < CHUNK_RESULTS; i++) {
         sums[0] += width == 1 ? sums[i] : 0;
     }
     UNROLL for (int i = 0; i < CHUNK_RESULTS; i++) {
         if (working && mine.member == 0 && i < width)
-            store(&args, channel + i, sums[i]);
+            store(args, channel + i, sums[i]);
     }
 }

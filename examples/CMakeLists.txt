@@ -15,4 +15,4 @@ else()
 endif()
 
 add_subdirectory(plugin)
-add_custom_target(anywave_examples DEPENDS example_conv $<TARGET_NAME_IF_EXISTS:denoise>)
+add_custom_target(anywave_examples DEPENDS example_conv plugin_host $<TARGET_NAME_IF_EXISTS:denoise>)

@@ -3,6 +3,7 @@
 #include "tile/family.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 double aw_fit[64];
 
@@ -35,8 +36,8 @@ double aw_kernel_microseconds(const aw_conv_spec *conv, double cycles,
                          bytes / (share_of_bandwidth * aw_bytes_per_microsecond(device)));
 }
 
-void aw_offer_if_near_best(aw_offers *offers, aw_offer offer) {
-    const double worst_ratio = FIT(63, 1.6);
+void aw_offer_in_order(aw_offers *offers, aw_offer offer) {
+    const double worst_ratio = getenv("PRUNE") ? 1.5 : 1e9;
     int at = offers->count;
     if (!isfinite(offer.microseconds) ||
         (at == AW_MAX_OFFERS && offers->offer[--at].microseconds < offer.microseconds))

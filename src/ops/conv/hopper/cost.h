@@ -23,7 +23,7 @@ double aw_fetch_cycles(double bytes, double blocks, const aw_device_info *device
 double aw_kernel_microseconds(const aw_conv_spec *conv, double cycles,
                               const aw_device_info *device);
 
-/* Keeps the offers sorted, and drops those too slow to be worth a tuner's time. */
-void aw_offer_if_near_best(aw_offers *offers, aw_offer offer);
+/* Keeps the offers sorted, so that the slowest are dropped when there are too many. */
+void aw_offer_in_order(aw_offers *offers, aw_offer offer);
 
 #endif

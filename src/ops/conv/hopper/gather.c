@@ -72,18 +72,34 @@ static aw_status kernels(const aw_device_info *device, aw_kernel_visitor visit, 
     return aw_relayout_kernels(visit, context);
 }
 
-static int64_t chunks_of(const aw_gather_variant *variant, const aw_conv_spec *conv) {
-    return aw_ceil_div(aw_gather_of(conv).in_channels * (int64_t)aw_dtype_size(conv->dtype),
-                       variant->slot_bytes);
+static int64_t channel_bytes(const aw_gather_source *source) {
+    return source->gather.in_channels * (int64_t)aw_dtype_size(source->conv.dtype);
+}
+
+static int64_t chunks_of(const aw_gather_variant *variant, const aw_gather_source *source) {
+    return aw_ceil_div(channel_bytes(source), variant->slot_bytes);
+}
+
+/* Rules out tiles and slots that are mostly empty or needlessly small. It looks only at channels,
+ * so that a layer is offered the same kernels at every size. */
+static bool suits_channels(const aw_gather_variant *variant, const aw_gather_source *source) {
+    int64_t columns = source->gather.out_channels, bytes = channel_bytes(source);
+    if (variant->columns > aw_max(3 * columns, 32) || variant->columns < aw_min(columns, 64))
+        return false;
+    if (variant->slot_bytes == 32)
+        return bytes < 128 || source->conv.groups > 1;
+    if (variant->slot_bytes == 64 && variant->blocks == 2 && variant->staging == CHANNELS)
+        return bytes % 128 != 0;
+    return bytes > variant->slot_bytes / 4;
 }
 
 /* The splits of the channels that would fill the device, none of them empty. */
-static int64_t splits_to_fill(const aw_gather_variant *variant, const aw_conv_spec *conv,
+static int64_t splits_to_fill(const aw_gather_variant *variant, const aw_gather_source *source,
                               const aw_gather_layout *layout, const aw_device_info *device) {
-    int64_t columns = aw_gather_of(conv).out_channels, chunks = chunks_of(variant, conv);
-    int64_t tiles = layout->patch.tiles * layout->taps.phases * conv->groups *
+    int64_t columns = source->gather.out_channels, chunks = chunks_of(variant, source);
+    int64_t tiles = layout->patch.tiles * layout->taps.phases * source->conv.groups *
                     aw_ceil_div(columns, variant->columns);
-    int64_t splits = columns % 8 ? 1 : aw_max(device->processors / tiles, 1);
+    int64_t splits = columns % 8 || source->cells > 1 ? 1 : aw_max(device->processors / tiles, 1);
     return aw_ceil_div(chunks, aw_ceil_div(chunks, splits));
 }
 
@@ -98,7 +114,8 @@ static void offer_variants(const aw_gather_source *source, const aw_device_info 
     aw_gather_layout layout;
     bool fits = false;
     for (const aw_gather_variant *v = variants; v < variants + AW_COUNT(variants); v++) {
-        if (!is_compiled(v, source->conv.dtype) || !aw_variant_reads(v, source))
+        if (!is_compiled(v, source->conv.dtype) || !suits_channels(v, source) ||
+            !aw_variant_reads(v, source))
             continue;
         if (!same_layout(v, laid_out))
             fits = aw_gather_layout_of(v, source, device, &layout);
@@ -106,9 +123,9 @@ static void offer_variants(const aw_gather_source *source, const aw_device_info 
         aw_gather_memory memory;
         if (!fits || !aw_gather_divide_memory(v, source, &layout, device, 1, &memory))
             continue;
-        int64_t most = source->cells > 1 ? 1 : splits_to_fill(v, &source->conv, &layout, device);
+        int64_t most = splits_to_fill(v, source, &layout, device);
         for (int64_t splits = 1; splits <= most; splits += aw_max(most - 1, 1))
-            aw_offer_if_near_best(
+            aw_offer_in_order(
                 offers, (aw_offer){{{v->columns, v->blocks, v->slot_bytes, v->staging,
                                      v->weights_transposed, (int32_t)source->copy,
                                      source->unfolded_axes, (int32_t)splits}},
@@ -182,7 +199,7 @@ static aw_gather_args arguments_of(const aw_gather_variant *variant, const aw_ga
         .batch = (int)conv->batch,
         .in_channels = (int)gather.in_channels,
         .out_channels = (int)gather.out_channels,
-        .channels_per_split = (int)aw_ceil_div(chunks_of(variant, conv), splits) * slot /
+        .channels_per_split = (int)aw_ceil_div(chunks_of(variant, source), splits) * slot /
                               (int)aw_dtype_size(conv->dtype),
         .step_shift = __builtin_ctzll((uint64_t)layout->taps.axis[2].step),
         .cell_shift = __builtin_ctzll((uint64_t)source->cells),

@@ -110,36 +110,38 @@ bool aw_gather_source_of(const aw_conv_spec *given, aw_input_copy copy, int unfo
     if ((unfolded_axes && !unfold(source)) || (copy != AW_NO_COPY && !copy_input(source)))
         return false;
     aw_merge_batch(&source->conv);
+    source->gather = aw_gather_of(&source->conv);
     return true;
 }
 
 bool aw_variant_reads(const aw_gather_variant *variant, const aw_gather_source *source) {
     const aw_conv_spec *conv = &source->conv;
-    aw_gather gather = aw_gather_of(conv);
+    const aw_gather *gather = &source->gather;
     int64_t slot_channels = variant->slot_bytes / (int64_t)aw_dtype_size(conv->dtype);
     /* A partial chunk must be filled with zeros, not with the next group's channels. */
-    if ((conv->groups > 1 && gather.in_channels % slot_channels) ||
+    if ((conv->groups > 1 && gather->in_channels % slot_channels) ||
         (variant->weights_transposed && !source->raw_weights[1]))
         return false;
     if (variant->staging == AW_STAGE_CHANNEL_BOXES)
-        return aw_has_channel_boxes(gather.input, conv->batch, gather.in_size);
+        return aw_has_channel_boxes(gather->input, conv->batch, gather->in_size);
     int64_t step = aw_gather_phase(conv, 2, 0).in_step;
-    return aw_has_pixel_boxes(gather.input, conv->batch, gather.in_size) && !(step & (step - 1)) &&
+    return aw_has_pixel_boxes(gather->input, conv->batch, gather->in_size) &&
+           !(step & (step - 1)) &&
            aw_is_pointwise(conv) == (variant->staging == AW_STAGE_PIXEL_BOXES);
 }
 
 static bool stores_along_rows(const aw_gather_source *source) {
-    aw_gather gather = aw_gather_of(&source->conv);
-    return source->cells == 1 && gather.phases[2] == 1 && gather.output->space[2] == 1;
+    const aw_gather *gather = &source->gather;
+    return source->cells == 1 && gather->phases[2] == 1 && gather->output->space[2] == 1;
 }
 
 static int pixel_vector(const aw_gather_source *source) {
-    aw_gather gather = aw_gather_of(&source->conv);
+    const aw_gather *gather = &source->gather;
     if (!stores_along_rows(source))
         return source->cell_offsets[1] == 1;
-    int pixels = aw_pixel_vector(gather.output, gather.out_size[2]);
+    int pixels = aw_pixel_vector(gather->output, gather->out_size[2]);
     return pixels * aw_dtype_size(source->conv.dtype) == AW_VECTOR_BYTES &&
-                   gather.out_size[2] % 8 == 0
+                   gather->out_size[2] % 8 == 0
                ? 8
                : aw_store_vector(pixels);
 }
@@ -183,17 +185,17 @@ static void place_ring(aw_ring_args *ring, int *offset) {
     *offset += ring->stages * ring->stage_bytes;
 }
 
-static double count_tiles(const aw_gather_variant *variant, const aw_conv_spec *conv,
+static double count_tiles(const aw_gather_variant *variant, const aw_gather_source *source,
                           const aw_gather_layout *layout, int64_t splits) {
-    return (double)layout->patch.tiles * (double)(conv->groups * splits * layout->taps.phases) *
-           (double)aw_ceil_div(aw_gather_of(conv).out_channels, variant->columns);
+    return (double)layout->patch.tiles *
+           (double)(source->conv.groups * splits * layout->taps.phases) *
+           (double)aw_ceil_div(source->gather.out_channels, variant->columns);
 }
 
 /* Parking pays where a block has several short tiles, and the other rings stay long enough. */
 static bool parks(const aw_gather_variant *variant, const aw_gather_source *source,
                   const aw_gather_layout *layout, const aw_device_info *device, int64_t splits) {
     const int64_t longest_sum = getenv("PARK") ? atoi(getenv("PARK")) : 2400;
-    const aw_conv_spec *conv = &source->conv;
     int64_t parked =
         (int64_t)variant->blocks * 2 * AW_BLOCK_ROWS * AW_PARKED_PITCH(variant->columns);
     int64_t rings =
@@ -201,9 +203,8 @@ static bool parks(const aw_gather_variant *variant, const aw_gather_source *sour
         (int64_t)3 * bundle_of(variant, &layout->taps) * variant->columns * variant->slot_bytes;
     return variant->staging == AW_STAGE_CHANNEL_BOXES && variant->columns >= 32 &&
            aw_gather_store(source, &layout->patch, splits) == AW_STORE_CHANNEL_CHUNKS &&
-           count_tiles(variant, conv, layout, splits) > device->processors &&
-           aw_gather_of(conv).in_channels * layout->taps.taps <=
-               longest_sum * layout->taps.phases &&
+           count_tiles(variant, source, layout, splits) > device->processors &&
+           source->gather.in_channels * layout->taps.taps <= longest_sum * layout->taps.phases &&
            parked + rings + 12 * 1024 <= device->shared_bytes;
 }
 
@@ -266,7 +267,7 @@ int aw_gather_divide_memory(const aw_gather_variant *variant, const aw_gather_so
 
 int aw_gather_store(const aw_gather_source *source, const aw_patch *patch, int64_t splits) {
     const aw_conv_spec *conv = &source->conv;
-    bool channel_chunks = aw_epilogue_has_channel_chunks(conv, aw_gather_of(conv).out_channels);
+    bool channel_chunks = aw_epilogue_has_channel_chunks(conv, source->gather.out_channels);
     bool pixel_chunks =
         stores_along_rows(source) && patch->vector == 8 &&
         (!aw_conv_has(&conv->residual) || conv->residual.alignment >= AW_VECTOR_BYTES);
@@ -302,13 +303,13 @@ static double tile_cycles(const aw_gather_variant *variant, const aw_gather_sour
                  turn_bytes_per_cycle = FIT(17, 70), box_cycles = FIT(18, 40),
                  between_slabs_cycles = FIT(19, 80);
     const aw_patch *patch = &layout->patch;
-    aw_gather gather = aw_gather_of(&source->conv);
-    int64_t bytes = gather.in_channels * (int64_t)aw_dtype_size(source->conv.dtype);
+    const aw_gather *gather = &source->gather;
+    int64_t bytes = gather->in_channels * (int64_t)aw_dtype_size(source->conv.dtype);
     double chunks = (double)aw_ceil_div(aw_ceil_div(bytes, variant->slot_bytes), splits);
     double taps = chunks * layout->taps.taps / layout->taps.phases;
     double slabs = chunks * layout->taps.slabs / layout->taps.phases;
     double columns =
-        (double)gather.out_channels / (double)aw_ceil_div(gather.out_channels, variant->columns);
+        (double)gather->out_channels / (double)aw_ceil_div(gather->out_channels, variant->columns);
 
     double multiply =
         taps * (tap_cycles(variant) + between_taps_cycles) + slabs * between_slabs_cycles;
@@ -333,7 +334,7 @@ double aw_gather_microseconds(const aw_gather_variant *variant, const aw_gather_
                               int64_t splits) {
     const double first_bytes_per_cycle = FIT(20, 40), overlapped_copy_microseconds = FIT(21, 1);
     const aw_conv_spec *conv = &source->conv;
-    double tiles = count_tiles(variant, conv, layout, splits);
+    double tiles = count_tiles(variant, source, layout, splits);
     if (tiles >= 0x1p30)
         return INFINITY;
     double cycles = ceil(tiles / device->processors) *

@@ -17,6 +17,7 @@ typedef enum aw_input_copy { AW_NO_COPY, AW_PLAIN_COPY, AW_FOLDED_COPY } aw_inpu
 /* The problem as the kernel meets it. */
 typedef struct aw_gather_source {
     aw_conv_spec conv;
+    aw_gather gather; /* points into conv */
     aw_input_copy copy;
     int unfolded_axes;
     int64_t cells, cell_offsets[8];

@@ -197,8 +197,8 @@ static void offer_divisions(const aw_conv_spec *given, const source *from, aw_co
             if (splits == value[SPLITS] || (rounds > 1 && cut.blocks * 4 < device->processors))
                 continue;
             value[SPLITS] = (int32_t)splits;
-            aw_offer_if_near_best(
-                offers, (aw_offer){config, microseconds(given, from, value, &cut, device)});
+            aw_offer_in_order(offers,
+                              (aw_offer){config, microseconds(given, from, value, &cut, device)});
         }
     }
 }

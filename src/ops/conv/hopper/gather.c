@@ -308,7 +308,7 @@ static aw_status build(const aw_problem *problem, const aw_device_info *device,
 }
 
 const aw_solver aw_conv_hopper_gather_solver = {
-    .name = "hopper-gather",
+    .name = "hopper_gather",
     .revision = 1,
     .gpu = true,
     .parameters = {"columns", "blocks", "slot", "staging", "transposed", "copy", "unfolded",

@@ -386,7 +386,7 @@ static aw_status build(const aw_problem *problem, const aw_device_info *device,
 }
 
 const aw_solver aw_conv_hopper_wgrad_solver = {
-    .name = "hopper-wgrad",
+    .name = "hopper_wgrad",
     .revision = 1,
     .gpu = true,
     .parameters = {"columns", "warpgroups", "slot", "pixels_inner", "row_blocks", "overlapping",

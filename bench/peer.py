@@ -30,6 +30,9 @@ class Peer:
         # PyTorch caches cuDNN's plans by thread and by problem, but not by cudnn.benchmark. So the
         # searched plans live on a thread of their own; on ours, the flag would change nothing.
         self._searcher = ThreadPoolExecutor(1)
+        if device != "cpu" and hasattr(torch._C, "_cudnn_set_conv_benchmark_empty_cache"):
+            # Or each search would hand all free memory back to the driver, which is slow.
+            torch._C._cudnn_set_conv_benchmark_empty_cache(False)
 
     def version(self) -> str:
         if self._device == "cpu":

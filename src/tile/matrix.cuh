@@ -2,7 +2,8 @@
  *
  *     sums[16][16] += a[16][MMA_DEPTH] x transpose(b[16][MMA_DEPTH])
  *
- * Each family's file defines MMA_DEPTH and, for a lane's share of the three matrices:
+ * Each family's file defines HAS_MATRIX_UNIT, MMA_DEPTH and, for a lane's share of the three
+ * matrices:
  *
  *     A_ELEMENTS, a_row(e), a_depth(e)
  *     B_ELEMENTS, b_column(e), b_depth(e)

@@ -6,6 +6,7 @@
 #ifndef AW_TILE_WMMA_CUH
 #define AW_TILE_WMMA_CUH
 
+#define HAS_MATRIX_UNIT 1
 #define MMA_DEPTH 16
 #define A_ELEMENTS (HAS_WMMA == 11 ? 16 : 8)
 #define B_ELEMENTS A_ELEMENTS

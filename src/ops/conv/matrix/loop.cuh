@@ -18,15 +18,14 @@
 #define SLICES (DEPTH / MMA_DEPTH)
 
 /* Matrix units would idle through the barrier and the first loads after it, so their fragments are
- * loaded a slice ahead. FMA fragments are too large to hold twice. */
-#if ASYNC && !defined(HAS_NO_MATRIX_UNIT) && WAVE_ROWS * WAVE_COLUMNS <= 4096
-#define LOOK_AHEAD 1
-#else
-#define LOOK_AHEAD 0
-#endif
+ * loaded a slice ahead, where there are registers to hold two. */
+#define LOOK_AHEAD (ASYNC && HAS_MATRIX_UNIT && WAVE_ROWS * WAVE_COLUMNS <= 64 * 64)
+
+/* A slice of FMAs is long enough by itself. Unrolled, it gains only on small asynchronous tiles. */
+#define UNROLL_SLICES (HAS_MATRIX_UNIT || (ASYNC && WAVE_ROWS * WAVE_COLUMNS <= 64 * 32))
 
 /* Asynchronous copies are spread between the products; loads into registers start at once. */
-#define FETCH_PARTS (ASYNC ? SLICES - LOOK_AHEAD : 1)
+#define FETCH_PARTS (ASYNC && UNROLL_SLICES ? SLICES - LOOK_AHEAD : 1)
 
 typedef struct loader loader;
 DEVICE void seek(loader *from, position step);
@@ -96,6 +95,7 @@ DEVICE void multiply_steps(wave_sums *sums, loader *from, position first, int st
         load_slice(&slices[0], reading, 0);
     ROLLED for (int left = steps; left > 0; left--) {
         begin_step(from, left >= STAGES);
+#if UNROLL_SLICES
         UNROLL for (int slice = 0; slice < SLICES; slice++) {
             int ahead = (slice + LOOK_AHEAD) % SLICES;
             if (ahead < slice)
@@ -105,6 +105,13 @@ DEVICE void multiply_steps(wave_sums *sums, loader *from, position first, int st
                 fetch(from, filling, slice);
             multiply_slice(sums, &slices[slice % 2]);
         }
+#else
+        fetch(from, filling, 0);
+        ROLLED for (int slice = 0; slice < SLICES; slice++) {
+            load_slice(slices, reading, slice);
+            multiply_slice(sums, slices);
+        }
+#endif
         if (!LOOK_AHEAD)
             turn_stages(from, &reading, &filling);
     }

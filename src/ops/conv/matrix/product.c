@@ -83,6 +83,13 @@ static void set_output(aw_product_args *args, const aw_scheme *scheme,
                      has_runs(scheme, result, residual, args->along_rows));
 }
 
+bool aw_scheme_stores_chunks(const aw_scheme *scheme) {
+    aw_conv_result result = aw_conv_result_of(scheme->conv);
+    aw_product_args args = {0};
+    set_output(&args, scheme, &result);
+    return args.chunked;
+}
+
 /* Adds the step so that it stores its accumulators, as they are, in `sums`. */
 static aw_status add_partial(aw_program *program, const aw_scheme *scheme, aw_step *step,
                              aw_product_args *args, const aw_conv_result *sums) {

@@ -44,6 +44,9 @@ aw_status aw_wgrad_add(aw_program *program, const aw_scheme *scheme);
 /* product.c. Blocks with no splitting; a double, because the count can overflow. */
 double aw_scheme_tiles(const aw_scheme *scheme);
 
+/* Whether, unsplit, it would store whole chunks of the result. */
+bool aw_scheme_stores_chunks(const aw_scheme *scheme);
+
 /* Whether an axis's positions leave the chunk kernels' 32-bit arithmetic room. */
 bool aw_axis_is_short(const aw_conv_axis *axis);
 

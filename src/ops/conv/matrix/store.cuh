@@ -50,7 +50,8 @@ DEVICE void fill_slab(const wave_sums *sums, int top, bool by_rows) {
     }
 }
 
-#define RUNS_AT_ONCE 4
+/* Kernels that stage through registers have fewer of them to spare. */
+#define RUNS_AT_ONCE (ASYNC ? 4 : 2)
 
 /* A place in the block. */
 typedef struct cell {

@@ -25,10 +25,10 @@ static const aw_tile staged_tiles[] = {
 };
 
 static const aw_tile fma_tiles[] = {
-    {128, 128, 32, 64, 64, 3, 1},
-    {128, 64, 64, 32, 64, 3, 2},
-    {64, 64, 32, 32, 64, 3, 3},
-    {128, 16, 32, 16, 64, 3, 3},
+    {128, 128, 64, 64, 128, 3, 2},
+    {128, 64, 64, 32, 64, 3, 3},
+    {64, 64, 32, 32, 64, 3, 4},
+    {128, 16, 32, 16, 64, 3, 4},
 };
 
 static const aw_tile small_tiles[] = {
@@ -60,7 +60,8 @@ static void add_if_it_fits(aw_variants *variants, const aw_device_info *device,
 static void add_element_variants(aw_variants *variants, const aw_device_info *device,
                                  aw_variant variant) {
     int wave = device->wave_size;
-    variant.tile = (aw_tile){4 * wave, 64, wave, 64, 64, 2, 2};
+    int wide = aw_has_async_copy(device) ? 64 : 32; /* other compilers would spill */
+    variant.tile = (aw_tile){4 * wave, wide, wave, wide, 64, 2, 2};
     if (variant.dtype != AW_F64 && variant.dtype != AW_I8)
         add_if_it_fits(variants, device, &variant);
     variant.tile = (aw_tile){4 * wave, 16, wave, 16, 64, 2, 2};

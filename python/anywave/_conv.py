@@ -12,7 +12,7 @@ from ._conv_options import Options, PerAxis, SumOptions, descriptor
 from ._errors import InvalidError
 from ._kinds import Tensor
 from ._library import Handle, lib, sized
-from ._operator import Operator
+from ._operator import operator
 from ._problem import Call, Operand, Problem
 from ._spec import FULL_ALIGNMENT, Spec, is_channels_last
 
@@ -97,7 +97,7 @@ def _grad_bias(operands: dict[str, Operand], options: dict[str, Any]) -> Problem
     )
 
 
-@Operator
+@operator(Options)
 def conv(
     x: Tensor,
     w: Tensor,
@@ -120,7 +120,7 @@ def conv(
     return Call(_forward, tensors, {**options})
 
 
-@Operator
+@operator(Options)
 def conv_transpose(
     x: Tensor,
     w: Tensor,
@@ -136,7 +136,7 @@ def conv_transpose(
     return Call(_forward, tensors, dict(options, transposed=True, output_padding=output_padding))
 
 
-@Operator
+@operator(Options)
 def conv_grad_input(
     dy: Tensor,
     w: Tensor,
@@ -153,7 +153,7 @@ def conv_grad_input(
     return Call(_grad_input, {"dy": dy, "w": w, "residual": residual, "out": out}, every)
 
 
-@Operator
+@operator(Options)
 def conv_grad_weight(
     dy: Tensor,
     x: Tensor,
@@ -169,7 +169,7 @@ def conv_grad_weight(
     return Call(_grad_weight, {"dy": dy, "x": x, "out": out}, every)
 
 
-@Operator
+@operator(SumOptions)
 def conv_grad_bias(dy: Tensor, *, out: Tensor | None = None, **options: Unpack[SumOptions]) -> Call:
     """The gradient in the bias: dy summed over every axis but its channels."""
     return Call(_grad_bias, {"dy": dy, "out": out}, {**options})

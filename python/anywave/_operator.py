@@ -1,7 +1,8 @@
 """Turns a function that sorts a call's arguments into one that runs, plans and explains it."""
 
+import inspect
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from functools import update_wrapper
 from typing import Generic, ParamSpec, TypeAlias
 
@@ -52,9 +53,17 @@ class Operator(Generic[Arguments]):
 
     __name__: str
 
-    def __init__(self, sort_arguments: Callable[Arguments, Call]) -> None:
+    def __init__(self, sort_arguments: Callable[Arguments, Call], options: type) -> None:
         self._sort_arguments = sort_arguments
         update_wrapper(self, sort_arguments)
+        self.__signature__ = inspect.signature(sort_arguments).replace(return_annotation="Tensor")
+        self._keywords = {*self.__signature__.parameters, *options.__annotations__}
+
+    def _check_keywords(self, names: Iterable[str]) -> None:
+        """Left until a plan is needed, so that a repeated call does not pay for it."""
+        for name in names:
+            if name not in self._keywords:
+                raise TypeError(f"{self.__name__}() got an unexpected keyword argument {name!r}")
 
     def __repr__(self) -> str:
         return f"<anywave.{self.__name__}>"
@@ -67,6 +76,7 @@ class Operator(Generic[Arguments]):
         views, key = _look(call)
         plan = plans.get(key)
         if plan is None:
+            self._check_keywords(kwargs)
             plan = plans[key] = _plan(call, key)
             if len(plans) > MOST_CACHED_PLANS:
                 plans.popitem(last=False)
@@ -74,9 +84,16 @@ class Operator(Generic[Arguments]):
 
     def plan(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Plan:
         """Chooses a solver for the call and loads its kernels. Reads no tensor's contents."""
+        self._check_keywords(kwargs)
         call = self._sort_arguments(*args, **kwargs)
         return _plan(call, _look(call)[1])
 
     def explain(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> list[Verdict]:
         """Every solver's verdict on the call. Compiles and runs nothing."""
+        self._check_keywords(kwargs)
         return explain(_problem(_look(self._sort_arguments(*args, **kwargs))[1]))
+
+
+def operator(options: type) -> Callable[[Callable[Arguments, Call]], Operator[Arguments]]:
+    """A decorator. `options` is the TypedDict of the function's further keywords."""
+    return lambda sort_arguments: Operator(sort_arguments, options)

@@ -47,4 +47,4 @@ def frozen(value: Any) -> Hashable:
     if value is None or isinstance(value, int | float | str):
         return value
     value = value.tolist() if hasattr(value, "tolist") else value
-    return tuple(map(frozen, value)) if isinstance(value, list | tuple) else value
+    return tuple(map(frozen, value)) if isinstance(value, list | tuple | range) else value

@@ -155,7 +155,8 @@ def test_one_input_channel_takes_the_layout_that_pytorch_gives(order):
         ({"bias": torch.zeros(4, dtype=torch.int64)}, anywave.UnsupportedError, "int64"),
         ({"bias": [0.0] * 4}, TypeError, "got list"),
         ({"out": torch.zeros(1, 4, 5, 5)}, ValueError, r"must be \[1, 4, 3, 3\]"),
-        ({"strides": 2}, TypeError, "strides"),
+        ({"strides": 2}, TypeError, r"conv\(\) got an unexpected keyword argument 'strides'"),
+        ({"transposed": True}, TypeError, "unexpected keyword"),
     ],
 )
 def test_errors_name_their_cause(options, error, words):

@@ -1,0 +1,114 @@
+/* The cells kernels' time: the slowest of memory, the processors' work and a block's waits. The
+ * constants are fitted to an H100, as docs/grouped-kernels.md describes. */
+#include "base/arithmetic.h"
+#include "ops/conv/gpu/partials.h"
+#include "ops/conv/grouped/cells/cells.h"
+#include "tile/family.h"
+
+#include <math.h>
+
+/* What a block spends on something, in the clock's cycles. */
+typedef struct cost {
+    double issue;   /* of each wave's scheduler */
+    double shared;  /* of the path through shared memory and the first cache */
+    double matrix;  /* of the matrix units */
+    double waiting; /* for memory, with nothing else to do */
+} cost;
+
+static void add(cost *total, double times, cost part) {
+    total->issue += times * part.issue;
+    total->shared += times * part.shared;
+    total->matrix += times * part.matrix;
+    total->waiting += times * part.waiting;
+}
+
+static double element_bytes(const aw_cells *cut) {
+    return (double)aw_dtype_size(cut->slide.conv->dtype);
+}
+
+static cost box_cost(const aw_cells *cut, const aw_box *box, bool written) {
+    double passes = (double)aw_ceil_div(box->items, box->abreast.value);
+    double turns = passes * (double)aw_ceil_div(box->rows, box->row_step);
+    double accesses = (double)box->items * box->rows * (box->turned ? 16 / element_bytes(cut) : 1);
+    double vector_bytes = box->vector * element_bytes(cut);
+    double runs = accesses / box->width.value * ceil(box->width.value * vector_bytes / 128);
+    cost moving = {passes * 60, accesses * (0.03 + 0.01 * vector_bytes) + runs * (written ? 2 : 1)};
+    if (written) {
+        moving.issue += turns * (20 + 2 * box->vector);
+        moving.shared += (double)box->items * box->rows * box->vector * 0.06;
+    } else if (box->turned || vector_bytes < 4) {
+        moving.issue += turns * (box->turned ? 80 : 18);
+        moving.waiting =
+            800 * (box->turned ? turns * fmax(vector_bytes, 4) / 8 : passes + turns / 8);
+    } else {
+        moving.issue += turns * 18;
+    }
+    return moving;
+}
+
+/* The products of one tile and plane. */
+static cost product_cost(const aw_cells *cut, const aw_device_info *device) {
+    const aw_cells_args *args = &cut->args;
+    const aw_cells_kernel *kernel = cut->choice.kernel;
+    aw_matrix_unit unit = aw_matrix_unit_of(device, cut->slide.conv->dtype, false);
+    double strips = (double)cut->choice.strips * cut->choice.cells * cut->choice.units;
+    double rows = (double)args->filter_rows * args->depth.value,
+           taps = rows * args->taps_across.value;
+    double products = strips * taps / (1 + args->halved), loads = products, loops = taps;
+    if (kernel->slots) {
+        products = strips * cut->choice.abreast * kernel->slots;
+        loops = products / kernel->slots / AW_CELLS_WAVES;
+        loads = products + loops * AW_CELLS_WAVES;
+    } else if (kernel->cells > 1 && args->cell_step == args->tap_step && !args->halved) {
+        loops = rows * (double)aw_ceil_div(args->taps_across.value, 3);
+        loads = strips / kernel->cells * (loops * (kernel->cells - 1) + taps);
+    }
+    loads += kernel->slots ? 0 : taps * AW_CELLS_WAVES;
+    double parts = fmax(1, (double)AW_CELL / unit.depth),
+           conflicts = cut->slide.axis[1].down % 2 ? 1 : 2;
+    double cycles = AW_CELL * AW_CELL * AW_CELL * aw_cycles_per_microsecond(device) /
+                    unit.products_per_microsecond;
+    bool scalar = unit.family == AW_FAMILY_FMA || unit.family == AW_FAMILY_DOT;
+    double load_cycles = !scalar ? 4 * conflicts : kernel->slots ? 50 : 30;
+    return (cost){parts * (40 * loops + 0.6 * loads), loads * load_cycles,
+                  products * cycles * (scalar ? 1.2 : 1.1)};
+}
+
+/* Staging the taps, or picking the weights out of the sums. */
+static cost block_cost(const aw_cells *cut) {
+    const aw_cells_args *args = &cut->args;
+    const aw_slide_axis *axis = cut->slide.axis;
+    double units = cut->choice.units, rows = (double)axis[0].filter * axis[1].filter;
+    if (cut->slide.weight_gradient) {
+        double weights =
+            units * args->filter_rows * axis[2].filter * AW_CELL * args->in_group.value;
+        double turns =
+            cut->choice.kernel->banded ? AW_CELL * ceil(weights / (AW_CELL * 128)) : weights / 128;
+        return (cost){500 + 20 * turns, 100 * cut->choice.kernel->slots};
+    }
+    double rounds = units * (cut->choice.kernel->banded ? ceil(rows * args->band.value / 512)
+                                                        : args->depth.value * element_bytes(cut) /
+                                                              2 * ceil(rows * axis[2].filter / 9));
+    return (cost){200 + 220 * rounds, 0, 0, 600 * rounds};
+}
+
+double aw_cells_microseconds(const aw_cells *cut, const aw_device_info *device, int64_t splits) {
+    const aw_slide *slide = &cut->slide;
+    double tiles = (double)aw_ceil_div(cut->args.tiles, splits);
+    double stagings = tiles * (slide->weight_gradient ? 1 : slide->axis[0].filter);
+    cost block = block_cost(cut);
+    add(&block, stagings, (cost){200, 0, 0, 1500});
+    add(&block, stagings, box_cost(cut, &cut->args.input, false));
+    add(&block, stagings, product_cost(cut, device));
+    add(&block, tiles, box_cost(cut, &cut->args.output, !slide->weight_gradient));
+
+    double clock = aw_cycles_per_microsecond(device);
+    double blocks = (double)aw_ceil_div(cut->blocks * splits, device->processors);
+    double work = aw_slower_of(block.issue, aw_slower_of(block.shared, block.matrix));
+    double alone = block.waiting + 3 * block.issue + 0.5 * block.shared + 1 * block.matrix;
+    double rounds = (double)aw_ceil_div((int64_t)blocks, aw_cells_resident(cut, device));
+    double running = aw_slower_of(blocks * work, rounds * alone) / clock;
+    double summing =
+        slide->weight_gradient ? aw_partials_microseconds(slide->conv, device, splits) : 0;
+    return 6 + aw_slower_of(aw_slide_memory_microseconds(slide, device), running) + summing;
+}

@@ -90,6 +90,18 @@ static void places_are_tried_in_order(void **state) {
     assert_null(more[0]);
 }
 
+static void a_loaded_library_comes_first(void **state) {
+    (void)state;
+    static aw_library neighbour, library;
+    aw_library_desc desc = toy;
+    desc.files = (const char *const[]){"libm.so.6", NULL};
+    install(libm(), SCRATCH "/toy-3", "libtoy.so.1");
+    install(libm(), SCRATCH "/toy-3", "libm.so.6");
+    assert_ok(aw_library_load(&neighbour, &toy, NULL));
+    assert_ok(aw_library_load(&library, &desc, &neighbour));
+    assert_ptr_equal((const void *)found.cbrt, libm());
+}
+
 static bool says(aw_status status, aw_status wanted, const char *text) {
     return status == wanted && strstr(aw_last_error(), text);
 }
@@ -180,6 +192,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(a_failure_lists_what_was_tried, clear_scratch),
         cmocka_unit_test_setup(places_are_tried_in_order, clear_scratch),
+        cmocka_unit_test_setup(a_loaded_library_comes_first, clear_scratch),
         cmocka_unit_test(the_cpu_works_with_no_library),
         cmocka_unit_test(the_real_hip_has_every_symbol),
         cmocka_unit_test(the_real_hiprtc_is_kept_from_crashing),

@@ -16,6 +16,10 @@ void *aw_os_library_open(const char *file) {
     return library;
 }
 
+void *aw_os_library_reopen(const char *name) {
+    return dlopen(name, RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
+}
+
 static int newest_first(const void *a, const void *b) {
     return strverscmp(*(char *const *)b, *(char *const *)a);
 }

@@ -9,6 +9,9 @@ enum { AW_PATH_BYTES = 1024 };
 /* Opens a file by path, or by name wherever the system looks. NULL comes with the message set. */
 void *aw_os_library_open(const char *file);
 
+/* Opens a library only if one of that name is in the process already. */
+void *aw_os_library_reopen(const char *name);
+
 /* Opens the last file, in version order, that matches a shell pattern and can be opened.
  * AW_NOT_FOUND means that none matches. */
 aw_status aw_os_library_open_matching(const char *pattern, void **library);

@@ -98,7 +98,13 @@ static void try_expanded(search *s, const char *head, const char *tail) {
 }
 
 static void try_everywhere(search *s, const aw_library *neighbour) {
-    if (neighbour && neighbour->settled && neighbour->handle) {
+    /* A second comgr would abort the process, as it registers LLVM's options again. */
+    for (const char *const *file = s->desc->files; *file && !s->handle; file++) {
+        void *loaded = aw_os_library_reopen(*file);
+        if (loaded)
+            consider(s, loaded, *file);
+    }
+    if (!s->handle && neighbour && neighbour->settled && neighbour->handle) {
         char folder[AW_PATH_BYTES];
         snprintf(folder, sizeof folder, "%.*s", folder_length(neighbour->file), neighbour->file);
         try_folder(s, folder);

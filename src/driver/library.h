@@ -35,8 +35,9 @@ typedef struct aw_library {
     char failure[AW_MESSAGE_BYTES];
 } aw_library;
 
-/* Looks first in the folder of `neighbour`, if that is loaded, so that the parts of a toolkit come
- * from one release. Fails with AW_NO_DEVICE, and a message that lists what was tried. */
+/* Prefers a copy that the process has loaded, and then one in the folder of `neighbour`, so that
+ * the parts of a toolkit come from one release. Fails with AW_NO_DEVICE, and a message that lists
+ * what was tried. */
 aw_status aw_library_load(aw_library *library, const aw_library_desc *desc,
                           const aw_library *neighbour);
 

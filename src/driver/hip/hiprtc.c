@@ -49,7 +49,8 @@ static aw_status version(const char **text) {
     *text = version_text;
     if (ready)
         return AW_OK;
-    aw_hip_load(); /* only to find the compiler of the same release */
+    if (!aw_os_variable(libhiprtc.variable))
+        aw_hip_load(); /* only to find the compiler of the same release */
     AW_TRY(aw_library_load(&hiprtc_library, &libhiprtc, &aw_hip_library));
     AW_TRY(aw_library_load(&comgr_library, &libcomgr, &hiprtc_library));
     /* hiprtcVersion says 9.0 in every release, so the release comes from the file's name. */

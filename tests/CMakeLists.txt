@@ -28,6 +28,7 @@ endforeach()
 foreach(device cpu cuda hip)
   anywave_test(solvers_${device} COMMAND check_solvers --device ${device} --size 5e6)
 endforeach()
+include(instruction_sets.cmake)
 
 # sim/ sets STAND_IN_ENVIRONMENT (a list of A=B) and STAND_IN_TARGETS in this scope.
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/sim/CMakeLists.txt)

@@ -8,6 +8,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#include <errno.h>
+#include <sys/syscall.h>
+#endif
+
 /* Copies the rest of the first line of a file that starts with `prefix`. */
 static bool read_line(const char *path, const char *prefix, char *rest, size_t capacity) {
     FILE *file = fopen(path, "re");
@@ -58,6 +64,35 @@ int64_t aw_os_cache_bytes(void) {
         return 0;
     return strtoll(kibibytes, NULL, 10) * 1024;
 }
+
+#ifdef __x86_64__
+/* From Linux's asm/prctl.h, which older systems lack, and from Intel's manual. */
+enum { STATES_SUPPORTED = 0x1021, REQUEST_STATE = 0x1023, TILE_STATE = 18, AMX_BF16_BIT = 22 };
+
+bool aw_os_has_amx(void) {
+    unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+    uint64_t states = 0;
+    return __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && edx >> AMX_BF16_BIT & 1 &&
+           !syscall(SYS_arch_prctl, STATES_SUPPORTED, &states) && states >> TILE_STATE & 1;
+}
+
+aw_status aw_os_enable_amx(void) {
+    if (syscall(SYS_arch_prctl, REQUEST_STATE, TILE_STATE))
+        return AW_FAIL(AW_UNSUPPORTED,
+                       "the system refuses this process the use of AMX (%s), as it does where a "
+                       "signal stack is too small; set ANYWAVE_CPU_ISA=avx512bf16",
+                       strerror(errno));
+    return AW_OK;
+}
+#else
+bool aw_os_has_amx(void) {
+    return false;
+}
+
+aw_status aw_os_enable_amx(void) {
+    return AW_FAIL(AW_UNSUPPORTED, "only x86-64 processors have AMX");
+}
+#endif
 
 int64_t aw_os_memory_bytes(void) {
     return (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);

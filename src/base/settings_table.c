@@ -157,7 +157,7 @@ const aw_setting aw_setting_table[AW_SETTING_COUNT] = {
     {"device", "auto", parse_device, FIELD(device), "auto cpu cuda hip",
      .help = "the device to use where none is named"},
     {"threads", "0", parse_count, FIELD(threads), .help = "CPU threads; 0 for one on each core"},
-    {"cpu_isa", "auto", parse_name, FIELD(cpu_isa), "auto avx512bf16 avx512 avx2 neon portable",
+    {"cpu_isa", "auto", parse_name, FIELD(cpu_isa), "auto amx avx512bf16 avx512 avx2 neon portable",
      .help = "the best instruction set that the CPU may use"},
     {"find_mode", "fast", parse_word, FIELD(find_mode), "normal|1 fast|2 hybrid|3", AW_FIND_NORMAL,
      .miopen = {{"MIOPEN_FIND_MODE", "normal|1=normal fast|2=fast hybrid|3|fast_hybrid|4=hybrid "

@@ -72,4 +72,4 @@ INLINE void transpose_square(vec rows[LANES]) {
 
 #include "simd/kernels.h"
 
-const aw_simd aw_simd_avx2 = KERNEL_TABLE("avx2", NULL);
+const aw_simd aw_simd_avx2 = {"avx2", KERNELS(NULL)};

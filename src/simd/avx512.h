@@ -8,6 +8,7 @@
 
 #include <immintrin.h>
 
+void aw_multiply_pairs_amx(const aw_product *product);
 void aw_multiply_pairs_avx512bf16(const aw_product *product);
 
 INLINE __mmask16 first_lanes(int count) {

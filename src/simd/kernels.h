@@ -3,17 +3,16 @@
 #define AW_SIMD_KERNELS_H
 
 #include "simd/finish.h"
+#include "simd/lanewise.h"
 #include "simd/multiply.h"
 #include "simd/pack.h"
 #include "simd/winograd.h"
 
 static void multiply_f32(const aw_product *product);
 static void multiply_f64(const aw_product *product);
-static void multiply_lanewise(const aw_product *product);
 
 DEFINE_MULTIPLY(multiply_f32, AW_PRODUCT_F32)
 DEFINE_MULTIPLY(multiply_f64, AW_PRODUCT_F64)
-DEFINE_MULTIPLY(multiply_lanewise, AW_PRODUCT_LANEWISE)
 
 static void add_arrays(char *to, const char *from, aw_dtype type, int64_t bytes) {
     aw_product_kind kind = type == AW_F64 ? AW_PRODUCT_F64 : AW_PRODUCT_F32;
@@ -21,12 +20,11 @@ static void add_arrays(char *to, const char *from, aw_dtype type, int64_t bytes)
         store(to + i, add(kind, load(to + i), load(from + i)));
 }
 
-#define KERNEL_TABLE(target, multiply_pairs)                                                       \
-    {                                                                                              \
-        .name = (target), .vector_bytes = VECTOR_BYTES, .tile_vectors = TILE_VECTORS,              \
-        .multiply = {multiply_f32, multiply_f64, multiply_pairs, multiply_lanewise}, .copy = copy, \
-        .transpose = transpose, .pair = pair, .add = add_arrays, .finish = finish,                 \
-        .winograd = &transforms,                                                                   \
-    }
+/* The fields of an aw_simd that follow its name. */
+#define KERNELS(multiply_pairs)                                                                    \
+    .vector_bytes = VECTOR_BYTES, .tile_vectors = TILE_VECTORS,                                    \
+    .multiply = {multiply_f32, multiply_f64, multiply_pairs, multiply_lanewise}, .copy = copy,     \
+    .transpose = transpose, .pair = pair, .add = add_arrays, .finish = finish,                     \
+    .winograd = &transforms
 
 #endif

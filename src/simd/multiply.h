@@ -2,6 +2,7 @@
 #ifndef AW_SIMD_MULTIPLY_H
 #define AW_SIMD_MULTIPLY_H
 
+#include "simd/lookahead.h"
 #include "simd/vector.h"
 
 enum {
@@ -82,7 +83,7 @@ INLINE void multiply_tile(aw_product_kind kind, int rows, int vectors, const til
         a[r] = work->a + work->row[r].first;
         UNROLLED for (int v = 0; v < vectors; v++) {
             sums[r][v] = splat(0);
-            if (v * VECTOR_BYTES % CACHE_LINE == 0)
+            if (v * VECTOR_BYTES % AW_LINE_BYTES == 0)
                 __builtin_prefetch(work->c + work->row[r].second + v * sizeof(vec));
         }
     }
@@ -145,6 +146,8 @@ static inline void multiply_panel(const tile_kernels kernels, const aw_product *
         for (int64_t r = 0, rows = 0; r < product->rows; r += rows) {
             rows = next_rows(product->rows - r);
             work->row = product->row + r;
+            aw_look_ahead(product->lookahead,
+                          rows * (work->terms_end - work->term) * vectors * LANES);
             kernels[rows][vectors](work);
             work->ahead += (work->terms_end - work->term) / 2 * work->ahead_step;
         }
@@ -160,7 +163,7 @@ static inline void multiply_tiles(const tile_kernels kernels, aw_product_kind ki
         int64_t steps = aw_ceil_div(product->rows, AW_TILE_ROWS) * aw_ceil_div(product->terms, 2) *
                         aw_ceil_div(all_vectors, TILE_VECTORS);
         work.ahead = product->ahead;
-        work.ahead_step = aw_min(aw_ceil_div(product->ahead_bytes, steps), CACHE_LINE);
+        work.ahead_step = aw_min(aw_ceil_div(product->ahead_bytes, steps), AW_LINE_BYTES);
     }
     for (int64_t left = all_vectors; left > 0;) {
         int vectors = next_vectors(kernels, next_rows(product->rows), left);

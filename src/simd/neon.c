@@ -26,4 +26,4 @@ INLINE void transpose_square(vec rows[LANES]) {
 
 #include "simd/kernels.h"
 
-const aw_simd aw_simd_neon = KERNEL_TABLE("neon", NULL);
+const aw_simd aw_simd_neon = {"neon", KERNELS(NULL)};

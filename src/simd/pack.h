@@ -121,11 +121,13 @@ INLINE void transpose_as(aw_dtype to_type, aw_dtype from_type, const aw_copy_loo
 
 /* Calls an inlined function with the two types as constants. */
 #define WITH_TYPES(function, loops)                                                                \
-    ((loops)->from_type == AW_F16    ? function(AW_F32, AW_F16, loops)                             \
-     : (loops)->from_type == AW_BF16 ? function(AW_F32, AW_BF16, loops)                            \
-     : (loops)->to_type == AW_F16    ? function(AW_F16, AW_F32, loops)                             \
-     : (loops)->to_type == AW_BF16   ? function(AW_BF16, AW_F32, loops)                            \
-                                     : function(AW_F32, AW_F32, loops))
+    ((loops)->from_type == AW_F16 ? function(AW_F32, AW_F16, loops)                                \
+     : (loops)->from_type == AW_BF16                                                               \
+         ? ((loops)->to_type == AW_F32 ? function(AW_F32, AW_BF16, loops)                          \
+                                       : function(AW_BF16, AW_BF16, loops))                        \
+     : (loops)->to_type == AW_F16  ? function(AW_F16, AW_F32, loops)                               \
+     : (loops)->to_type == AW_BF16 ? function(AW_BF16, AW_F32, loops)                              \
+                                   : function(AW_F32, AW_F32, loops))
 
 static void copy(const aw_copy_loops *loops) {
     WITH_TYPES(copy_as, loops);

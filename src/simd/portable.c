@@ -23,6 +23,17 @@ INLINE void transpose_square(vec rows[LANES]) {
     }
 }
 
+/* No faster than f32, but it lets any machine test the solvers' paths for pairs. */
+#define VECTOR_HAS_PAIRS
+
+INLINE vec multiply_add_pairs(vec a, vec b, vec sum) {
+    sum += (vec)((vec_u32)a << 16) * (vec)((vec_u32)b << 16);
+    return sum + (vec)((vec_u32)a & 0xffff0000) * (vec)((vec_u32)b & 0xffff0000);
+}
+
 #include "simd/kernels.h"
 
-const aw_simd aw_simd_portable = KERNEL_TABLE("portable", NULL);
+static void multiply_pairs(const aw_product *product);
+DEFINE_MULTIPLY(multiply_pairs, AW_PRODUCT_PAIRS)
+
+const aw_simd aw_simd_portable = {"portable", KERNELS(multiply_pairs), .pairs = AW_PAIRS_EMULATED};

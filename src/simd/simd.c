@@ -3,12 +3,13 @@
 
 #include <string.h>
 
-extern const aw_simd aw_simd_avx512bf16, aw_simd_avx512, aw_simd_avx2, aw_simd_neon,
+extern const aw_simd aw_simd_amx, aw_simd_avx512bf16, aw_simd_avx512, aw_simd_avx2, aw_simd_neon,
     aw_simd_portable;
 
 const aw_simd *aw_simd_for(const char *target) {
     static const aw_simd *const built[] = {
 #if defined(__x86_64__)
+        &aw_simd_amx,
         &aw_simd_avx512bf16,
         &aw_simd_avx512,
         &aw_simd_avx2,

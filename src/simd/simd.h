@@ -20,13 +20,28 @@ typedef enum aw_product_kind {
     AW_PRODUCT_KINDS
 } aw_product_kind;
 
-enum { AW_TILE_ROWS = 6 };
+enum {
+    AW_LINE_BYTES = 64, /* of the caches */
+    AW_TILE_ROWS = 6,
+    AW_PAIR_RUN = 16,
+
+    /* A lanewise product with so few terms is bound by memory, and reads it in order. */
+    AW_FEW_TERMS = 16,
+};
 
 /* A product takes this many terms at a time, for tiles of so many vectors. Their part of b then
  * stays in the first-level cache, and restarting the sums keeps their rounding error small. */
 static inline int64_t aw_panel_terms(int64_t vectors) {
     return vectors > 2 ? 128 : 256;
 }
+
+/* A lanewise product is about twice as fast where its rows and its terms come in runs this long,
+ * which take the same step through a. */
+static inline bool aw_slides(int64_t row_run, int64_t term_run) {
+    return row_run >= 4 && term_run >= 3;
+}
+
+typedef struct aw_lookahead aw_lookahead;
 
 /* A matrix product whose rows and terms may lie anywhere. For each row r and column j,
  *
@@ -39,8 +54,11 @@ typedef struct aw_product {
     const aw_offsets *row, *term;
     int64_t rows, terms, columns; /* each at least 1 */
     bool accumulate;              /* add to c */
-    const char *ahead;            /* memory to bring into the cache meanwhile */
+
+    /* Optional: the b of the next product, and whatever else to bring into the cache meanwhile. */
+    const char *ahead;
     int64_t ahead_bytes;
+    aw_lookahead *lookahead;
 } aw_product;
 
 /* One loop of a copy. */
@@ -48,7 +66,7 @@ typedef struct aw_extent {
     int64_t count, to, from;
 } aw_extent;
 
-/* A converting copy. One side is f32, and the other is f32, f16 or bf16. */
+/* A converting copy. One side is f32 and the other f32, f16 or bf16; or both are bf16. */
 typedef struct aw_copy_loops {
     char *to;
     const char *from;
@@ -89,13 +107,22 @@ typedef struct aw_transforms {
     void (*contract[AW_MOST_POINTS + 1][AW_MOST_POINTS + 1])(const aw_transform *pass);
 } aw_transforms;
 
+typedef enum aw_pair_method {
+    AW_PAIRS_IN_VECTORS,
+    AW_PAIRS_EMULATED,
+
+    /* Fast only where rows come in evenly spaced runs, and terms in runs of words that are adjacent
+     * in a. Up to AW_PAIR_RUN of each take the time of one. */
+    AW_PAIRS_IN_RUNS,
+} aw_pair_method;
+
 typedef struct aw_simd {
     const char *name;
     int vector_bytes;
     int tile_vectors; /* the width at which a product runs fastest */
 
-    /* AW_PRODUCT_PAIRS is NULL where the processor has no such instruction. */
-    void (*multiply[AW_PRODUCT_KINDS])(const aw_product *product);
+    void (*multiply[AW_PRODUCT_KINDS])(const aw_product *product); /* for pairs, it may be NULL */
+    aw_pair_method pairs;
 
     /* Columns are adjacent in `to`. In `from`, columns are adjacent or every other element; or, to
      * transpose, rows are adjacent. */

@@ -17,10 +17,10 @@
 #ifdef __clang__
 #define UNROLLED _Pragma("clang loop unroll(full)")
 #else
-#define UNROLLED _Pragma("GCC unroll 16")
+#define UNROLLED _Pragma("GCC unroll 32")
 #endif
 
-enum { LANES = VECTOR_BYTES / 4, CACHE_LINE = 64 };
+enum { LANES = VECTOR_BYTES / 4 };
 
 typedef float vec __attribute__((vector_size(VECTOR_BYTES)));
 typedef double vec_f64 __attribute__((vector_size(VECTOR_BYTES)));

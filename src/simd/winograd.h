@@ -174,8 +174,8 @@ INLINE void contract(int points, int count, const aw_transform *pass) {
 #define COUNTS_TO_5(X, points) COUNTS_TO_3(X, points) X(points, 4) X(points, 5)
 #define PARTIAL_TRANSFORMS(X)                                                                      \
     COUNTS_TO_3(X, 4)                                                                              \
-    COUNTS_TO_3(X, 5) X(5, 4) COUNTS_TO_5(X, 6) COUNTS_TO_5(X, 7) X(7, 6) COUNTS_TO_5(X, 8)        \
-        X(8, 6) X(8, 7)
+    COUNTS_TO_3(X, 5)                                                                              \
+    X(5, 4) COUNTS_TO_5(X, 6) COUNTS_TO_5(X, 7) X(7, 6) COUNTS_TO_5(X, 8) X(8, 6) X(8, 7)
 #define ALL_TRANSFORMS(X) PARTIAL_TRANSFORMS(X) X(4, 4) X(5, 5) X(6, 6) X(7, 7) X(8, 8)
 
 #define EXPAND_KERNEL(points, count)                                                               \

@@ -27,6 +27,7 @@ static aw_status choose_isa(const char *cap, char *target, size_t capacity) {
         bool present;
     } best_first[] = {
 #if defined(__x86_64__)
+        {"amx", avx512 && aw_os_has_amx()},
         {"avx512bf16", avx512 && __builtin_cpu_supports("avx512bf16")},
         {"avx512", avx512},
         {"avx2", avx2},

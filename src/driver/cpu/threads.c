@@ -8,19 +8,29 @@
 
 #include <sched.h>
 #include <signal.h>
+#include <stdalign.h>
 #include <stdatomic.h>
 
 /* A worker that has just finished watches for the next job this long before it sleeps, because a
  * network's layers follow each other faster than a sleeping thread wakes. */
 static const double WATCH_SECONDS = 200e-6;
 
+/* Scratch memory is followed by addresses that fault, so that an overrun cannot pass unseen. */
+enum { MOST_SHARES = 64, RESERVED_BYTES = AW_CPU_SCRATCH_BYTES + AW_OS_HUGE_PAGE };
+
+/* Neighbouring tasks, for one thread to start on. They tend to have memory in common. */
+typedef struct share {
+    alignas(64) _Atomic int64_t next;
+    int64_t end;
+} share;
+
 typedef struct job {
     aw_task_fn task;
     const void *arguments;
-    int64_t count;
-    _Atomic int64_t next;
+    int32_t share_count;
+    share shares[MOST_SHARES];
     _Atomic int32_t helpers; /* workers inside the job */
-    int32_t seats;           /* workers that may still join; under the pool's lock */
+    int32_t seats;           /* threads that may take part, the caller's first */
 } job;
 
 static struct {
@@ -29,6 +39,7 @@ static struct {
     job *open; /* the latest job; earlier callers carry on with the workers that they have */
     _Atomic uint32_t posts;
     int32_t workers;
+    _Atomic int32_t seated;
     aw_parallel_for host_for;
     void *host;
     int32_t host_threads;
@@ -43,11 +54,11 @@ static void forget_workers(void) {
     pool.lock = (aw_mutex)AW_MUTEX_INIT;
     pool.posted = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     pool.open = NULL;
-    pool.workers = 0;
+    pool.workers = pool.seated = 0;
 }
 
 static void free_scratch(void *scratch) {
-    aw_os_unreserve(scratch, AW_CPU_SCRATCH_BYTES);
+    aw_os_unreserve(scratch, RESERVED_BYTES);
 }
 
 static void start(void) {
@@ -60,7 +71,7 @@ static void start(void) {
  */
 static void *own_scratch(void) {
     void *scratch = pthread_getspecific(scratch_key);
-    if (scratch || aw_os_reserve(AW_CPU_SCRATCH_BYTES, AW_OS_HUGE_PAGE, &scratch) != AW_OK)
+    if (scratch || aw_os_reserve(RESERVED_BYTES, AW_OS_HUGE_PAGE, &scratch) != AW_OK)
         return scratch;
     if (aw_os_commit(scratch, AW_CPU_SCRATCH_BYTES) != AW_OK ||
         pthread_setspecific(scratch_key, scratch)) {
@@ -70,16 +81,19 @@ static void *own_scratch(void) {
     return scratch;
 }
 
-/* A thread that cannot get scratch memory leaves the tasks to the others. */
-static void take_tasks(void *context, int32_t unused) {
-    (void)unused;
+/* A thread that has finished its share helps with the others, so that one which is late, or cannot
+ * get scratch memory, holds nothing up. */
+static void take_tasks(void *context, int32_t seat) {
     job *work = context;
     void *scratch = own_scratch();
-    for (int64_t i; scratch && (i = atomic_fetch_add(&work->next, 1)) < work->count;)
-        work->task(work->arguments, i, scratch);
+    for (int32_t turn = 0; scratch && turn < work->share_count; turn++) {
+        share *tasks = &work->shares[(seat + turn) % work->share_count];
+        for (int64_t i; tasks->next < tasks->end && (i = tasks->next++) < tasks->end;)
+            work->task(work->arguments, i, scratch);
+    }
 }
 
-static job *wait_for_seat(uint32_t *seen) {
+static job *wait_for_job(uint32_t *seen, int32_t seat) {
     double deadline = aw_os_seconds() + WATCH_SECONDS;
     while (pool.posts == *seen && aw_os_seconds() < deadline)
         sched_yield();
@@ -87,20 +101,20 @@ static job *wait_for_seat(uint32_t *seen) {
     while (pool.posts == *seen)
         pthread_cond_wait(&pool.posted, &pool.lock);
     *seen = pool.posts;
-    job *work = pool.open && pool.open->seats > 0 ? pool.open : NULL;
-    if (work) {
-        work->seats--;
+    job *work = pool.open && seat < pool.open->seats ? pool.open : NULL;
+    if (work)
         work->helpers++;
-    }
     aw_unlock(&pool.lock);
     return work;
 }
 
+/* A worker keeps its seat, so from step to step it gets the same part of a tensor. */
 static void *worker(void *unused) {
+    int32_t seat = ++pool.seated;
     for (uint32_t seen = 0;;) {
-        job *work = wait_for_seat(&seen);
+        job *work = wait_for_job(&seen, seat);
         if (work) {
-            take_tasks(work, 0);
+            take_tasks(work, seat);
             work->helpers--;
         }
     }
@@ -121,9 +135,9 @@ static void hire_workers(int32_t wanted) {
 
 static void run_with_workers(job *work, int32_t threads) {
     aw_lock(&pool.lock);
-    work->seats = threads - 1;
-    if (pool.workers < work->seats)
-        hire_workers(work->seats);
+    work->seats = threads;
+    if (pool.workers < threads - 1)
+        hire_workers(threads - 1);
     pool.open = work;
     pool.posts++;
     aw_unlock(&pool.lock);
@@ -160,7 +174,11 @@ aw_status aw_threads_run(aw_task_fn task, const void *arguments, int64_t count) 
     void *host = pool.host;
     aw_unlock(&pool.lock);
 
-    job work = {.task = task, .arguments = arguments, .count = count};
+    job work = {task, arguments, (int32_t)aw_min(threads, MOST_SHARES)};
+    for (int32_t i = 0; i < work.share_count; i++) {
+        atomic_init(&work.shares[i].next, count * i / work.share_count);
+        work.shares[i].end = count * (i + 1) / work.share_count;
+    }
     if (threads > 1 && host_for)
         host_for(host, threads, take_tasks, &work);
     else if (threads > 1)

@@ -16,6 +16,19 @@ void aw_block_clear(const aw_block *to) {
     aw_simd_clear(to->data, to->dtype, extents);
 }
 
+void aw_block_copy_padded(const aw_simd *simd, const aw_block *to, const aw_block *from) {
+    aw_block rest = *to;
+    for (int dim = 0; dim < AW_DIMS; dim++) {
+        int64_t given = from->count.at[dim];
+        if (given == rest.count.at[dim])
+            continue;
+        aw_block padding = aw_block_slice(rest, dim, given, rest.count.at[dim] - given);
+        aw_block_clear(&padding);
+        rest.count.at[dim] = given;
+    }
+    aw_block_copy(simd, &rest, from);
+}
+
 int64_t aw_list_pixels(aw_offsets *list, const aw_dims *count, const aw_dims *first,
                        const aw_dims *second) {
     const aw_dims rows = {{count->at[AW_SAMPLE], count->at[AW_DEPTH], count->at[AW_HEIGHT]}};

@@ -7,7 +7,8 @@
 
 /* In a filter, the samples are its input channels and the three of space are its taps. */
 enum { AW_SAMPLE, AW_DEPTH, AW_HEIGHT, AW_WIDTH, AW_GROUP, AW_CHANNEL, AW_DIMS };
-enum { AW_SPACE = AW_DEPTH, AW_FILTER_INPUT = AW_SAMPLE, AW_LINE_BYTES = 64 };
+enum { AW_SPACE = AW_DEPTH, AW_FILTER_INPUT = AW_SAMPLE };
+enum { AW_LINE_FLOATS = AW_LINE_BYTES / sizeof(float) };
 
 typedef struct aw_dims {
     int64_t at[AW_DIMS];
@@ -34,6 +35,11 @@ static inline int64_t aw_dims_pixels(const aw_dims *dims) {
 
 static inline int64_t aw_dims_volume(const aw_dims *dims) {
     return aw_dims_pixels(dims) * dims->at[AW_GROUP] * dims->at[AW_CHANNEL];
+}
+
+/* How many times the pixels of `part` go into those of `all`. */
+static inline double aw_dims_ratio(const aw_dims *all, const aw_dims *part) {
+    return (double)aw_dims_pixels(all) / (double)aw_dims_pixels(part);
 }
 
 static inline aw_dims aw_dims_with(aw_dims dims, int dim, int64_t value) {
@@ -80,6 +86,9 @@ static inline aw_block aw_block_part(aw_block block, const aw_region *region) {
 /* These fill as much as `to` counts. */
 void aw_block_copy(const aw_simd *simd, const aw_block *to, const aw_block *from);
 void aw_block_clear(const aw_block *to);
+
+/* Fills as much as `from` counts, and the rest of `to` with zeros. */
+void aw_block_copy_padded(const aw_simd *simd, const aw_block *to, const aw_block *from);
 
 /* Lists the pixels of a box, as offsets under two sets of strides; gives their number. */
 int64_t aw_list_pixels(aw_offsets *list, const aw_dims *count, const aw_dims *first,

@@ -3,38 +3,60 @@
 #include <math.h>
 #include <string.h>
 
-enum { USUAL_CACHE_BYTES = 512 << 10, BEST_OFFERS = 8, LONG_ROW = 64 };
+enum { BEST_OFFERS = 8, LONG_ROW = 64 };
 
 static const double STEP_MICROSECONDS = 0.3, WAKE_MICROSECONDS = 2;
 
-/* Nanoseconds for one of each count. */
-static const double prices[AW_COSTS] = {
-    [AW_COST_PRODUCT] = 0.35, [AW_COST_PAIRS] = 0.35,     [AW_COST_LANEWISE] = 0.45,
-    [AW_COST_SUMS] = 0.6,     [AW_COST_COPY] = 0.6,       [AW_COST_TRANSPOSE] = 1.5,
-    [AW_COST_ELEMENT] = 0.6,  [AW_COST_TRANSFORM] = 0.4,  [AW_COST_LINE] = 3.5,
-    [AW_COST_STREAM] = 1.5,   [AW_COST_JUMP] = 8,         [AW_COST_ENTRY] = 0.6,
-    [AW_COST_CALL] = 100,     [AW_COST_POINT] = 1,        [AW_COST_SPILL] = 2,
-    [AW_COST_PACKED] = 4,     [AW_COST_UNALIGNED] = 0.15,
+/* Nanoseconds for one of each count, fitted to timings of random layers and configurations. Intel's
+ * servers have a slow shared cache, and take four times as long over pairs as over plain products.
+ * Other processors get the prices of an AMD EPYC. */
+static const struct {
+    double intel, other;
+} prices[AW_COSTS] = {
+    [AW_COST_PRODUCT] = {0.4, 0.39},    [AW_COST_PAIRS] = {1.6, 0.39},
+    [AW_COST_RUNS] = {10, 10},          [AW_COST_LANEWISE] = {0.47, 0.56},
+    [AW_COST_UNALIGNED] = {0.25, 0.12}, [AW_COST_SUMS] = {0.35, 0.8},
+    [AW_COST_COPY] = {0.35, 0.35},      [AW_COST_TRANSPOSE] = {1.4, 0.7},
+    [AW_COST_ELEMENT] = {0.4, 0.35},    [AW_COST_TRANSFORM] = {0.15, 0.2},
+    [AW_COST_POINT] = {1, 0.93},        [AW_COST_LINE] = {2.7, 1.85},
+    [AW_COST_STREAM] = {1.5, 0.6},      [AW_COST_SPILL] = {1.5, 0.4},
+    [AW_COST_REREAD] = {1.5, 0.3},      [AW_COST_PACKED] = {6, 2},
+    [AW_COST_JUMP] = {4.7, 2},          [AW_COST_ENTRY] = {0.3, 1.2},
+    [AW_COST_CALL] = {160, 165},
 };
 
 static double price_of(const aw_effort *effort, aw_cost cost) {
-    (void)effort;
-    return prices[cost];
+    return effort->job->intel ? prices[cost].intel : prices[cost].other;
 }
 
-int64_t aw_cache_room(const aw_device_info *device) {
-    return (device->cache_bytes ? device->cache_bytes : USUAL_CACHE_BYTES) * 3 / 4;
-}
-
-double aw_cache_misses(const aw_device_info *device, double bytes) {
-    double full = bytes / (double)aw_cache_room(device);
+double aw_cache_misses(const aw_cpu_job *job, double bytes) {
+    double full = bytes / (double)job->cache_room;
     return full * full / (1 + full * full);
 }
 
+static void count_runs(aw_effort *effort, double times, const aw_product_shape *shape) {
+    int64_t words = aw_max(aw_min(shape->term_run, AW_PAIR_RUN), 1);
+    while (shape->term_run % words)
+        words--;
+    int64_t down =
+        aw_ceil_div(shape->rows, shape->row_run) * aw_ceil_div(shape->row_run, AW_PAIR_RUN);
+    int64_t across = aw_ceil_div(shape->columns, AW_PAIR_RUN);
+    int64_t loads = down * aw_ceil_div(across, 2) + aw_ceil_div(down, 2) * across;
+    effort->count[AW_COST_RUNS] += times * (double)loads * (double)aw_ceil_div(shape->terms, words);
+    effort->count[AW_COST_SUMS] += times * (double)(2 * shape->rows * across);
+    effort->count[AW_COST_ENTRY] += times * (double)(shape->rows + shape->terms);
+    effort->count[AW_COST_CALL] += times;
+}
+
 /* A tile is bound by its multiply-adds, by its loads, or by the latency of a multiply-add. */
-void aw_count_product(aw_effort *effort, double times, aw_product_kind kind, int64_t rows,
-                      int64_t terms, int64_t columns) {
+void aw_count_product(aw_effort *effort, double times, const aw_product_shape *shape) {
     const aw_simd *simd = effort->job->simd;
+    aw_product_kind kind = shape->kind;
+    int64_t rows = shape->rows, terms = shape->terms, columns = shape->columns;
+    if (kind == AW_PRODUCT_PAIRS && simd->pairs == AW_PAIRS_IN_RUNS) {
+        count_runs(effort, times, shape);
+        return;
+    }
     int64_t vectors = aw_ceil_div(columns, aw_cpu_lanes(effort->job));
     int64_t widest = rows == 1 ? 8 : rows == 2 ? 2 * simd->tile_vectors : simd->tile_vectors;
     if (rows <= 4)
@@ -45,6 +67,12 @@ void aw_count_product(aw_effort *effort, double times, aw_product_kind kind, int
     double factors = kind == AW_PRODUCT_LANEWISE ? sums : (double)rows * across;
     double loads = factors + down * ((double)vectors + 2 * across);
     double cycles = fmax(fmax(sums, loads) / 2, 4.5 * down * across);
+    if (kind == AW_PRODUCT_LANEWISE && aw_slides(shape->row_run, shape->term_run))
+        cycles = sums / 2 *
+                 (0.5 + 1.0 / (double)aw_min(shape->row_run, 8) +
+                  1.0 / (double)aw_min(shape->term_run, 7));
+    if (kind == AW_PRODUCT_PAIRS && simd->pairs == AW_PAIRS_EMULATED)
+        cycles *= 3;
     aw_cost cost = kind == AW_PRODUCT_LANEWISE ? AW_COST_LANEWISE
                    : kind == AW_PRODUCT_PAIRS  ? AW_COST_PAIRS
                                                : AW_COST_PRODUCT;
@@ -112,6 +140,22 @@ void aw_count_window(aw_effort *effort, double times, const aw_dims *count, aw_o
     effort->count[AW_COST_CALL] += times * (aw_cpu_unpadded(effort->job) ? 2 : 5);
 }
 
+void aw_count_output(aw_effort *effort, double times, const aw_dims *box, int lanes,
+                     bool in_place) {
+    if (in_place)
+        aw_count_lines(effort, AW_COST_STREAM, times, &effort->job->output, box);
+    else
+        aw_count_copy(effort, times, &effort->job->output, box, lanes);
+}
+
+void aw_count_spill(aw_effort *effort, double times, const aw_dims *window, const aw_dims *sums) {
+    int64_t elements = aw_dims_volume(window) + (sums ? aw_dims_volume(sums) : 0);
+    double bytes = (double)elements * (double)aw_dtype_size(effort->job->work);
+
+    /* The tensors' own lines pass through the cache too. */
+    aw_count_bytes(effort, AW_COST_SPILL, times * bytes * aw_cache_misses(effort->job, 2 * bytes));
+}
+
 double aw_whole_pieces(const aw_tiling *tiling) {
     double pieces = 1;
     for (int dim = 0; dim < AW_DIMS; dim++)
@@ -146,6 +190,13 @@ void aw_offer_best(aw_offers *offers, aw_config config, double microseconds) {
         aw_offers_add(offers, offer);
     else if (microseconds < offers->offer[worst].microseconds)
         offers->offer[worst] = offer;
+}
+
+void aw_offer_shortlist(aw_offers *offers, const aw_shortlist *best) {
+    for (int i = 0; i < best->lean.count; i++)
+        aw_offers_add(offers, best->lean.offer[i]);
+    for (int i = 0; i < best->other.count; i++)
+        aw_offers_add(offers, best->other.offer[i]);
 }
 
 aw_dims aw_box_of(const aw_dims *size, const aw_dims *unit, int64_t rows, int64_t columns) {

@@ -1,5 +1,6 @@
 #include "ops/conv/cpu/direct.h"
 
+#include "ops/conv/cpu/ahead.h"
 #include "ops/conv/cpu/finish.h"
 
 /* One task under way. */
@@ -8,6 +9,7 @@ typedef struct progress {
     aw_region region;
     aw_block sums;
     char *memory;
+    aw_lookahead *lookahead;
 } progress;
 
 aw_tiling aw_direct_packing(const aw_direct *direct) {
@@ -21,7 +23,7 @@ aw_tiling aw_direct_packing(const aw_direct *direct) {
 /* The counts of packed weights, in which a pair of input channels is one. */
 static aw_dims words_of(const aw_direct *direct, aw_dims count) {
     if (direct->staging.pairs)
-        count.at[AW_FILTER_INPUT] = aw_ceil_div(count.at[AW_FILTER_INPUT], 2);
+        count.at[AW_FILTER_INPUT] = aw_cpu_paired(&direct->job, count.at[AW_FILTER_INPUT]) / 2;
     return count;
 }
 
@@ -33,20 +35,16 @@ int64_t aw_direct_packed_bytes(const aw_direct *direct) {
 /* Packs at `memory`. Pairs are put together at `staging`, which may be the same. */
 static aw_block pack(const aw_direct *direct, const aw_block *filter, char *memory, char *staging) {
     const aw_cpu_job *job = &direct->job;
-    aw_order order = aw_direct_filter_order(direct);
+    aw_order order = AW_FILTER_BY_CHANNEL;
     if (!direct->staging.pairs) {
         aw_block packed = aw_block_take_clean(&memory, job->work, &filter->count, order);
         aw_block_copy(job->simd, &packed, filter);
         return packed;
     }
     aw_dims words = words_of(direct, filter->count);
-    int64_t inputs = filter->count.at[AW_FILTER_INPUT];
-    aw_dims even = aw_dims_with(words, AW_FILTER_INPUT, inputs + inputs % 2);
+    aw_dims even = aw_dims_with(words, AW_FILTER_INPUT, 2 * words.at[AW_FILTER_INPUT]);
     aw_block singles = aw_block_take_clean(&staging, AW_F32, &even, order);
-    aw_block given = aw_block_slice(singles, AW_FILTER_INPUT, 0, inputs);
-    aw_block odd_one = aw_block_slice(singles, AW_FILTER_INPUT, inputs, inputs % 2);
-    aw_block_copy(job->simd, &given, filter);
-    aw_block_clear(&odd_one);
+    aw_block_copy_padded(job->simd, &singles, filter);
     aw_block packed = aw_block_take(&memory, AW_F32, &words, order);
     int64_t pitch = packed.stride.at[AW_FILTER_INPUT];
     for (int64_t row = 0; row < aw_dims_pixels(&words) * words.at[AW_GROUP]; row++) {
@@ -102,24 +100,23 @@ static aw_window window_for(const aw_direct *direct, const aw_block *input, cons
     return window;
 }
 
-/* One product for each group, or for each channel where vectors run along the groups. */
+/* One product for each group. Shared weights lie in the order of their use, so they can be fetched
+ * ahead, unless the patch has only some of the taps. */
 static void multiply(const aw_direct *direct, aw_product product, const aw_window *window,
                      const aw_block *weights, const aw_block *sums) {
-    bool lanewise = direct->kind == AW_PRODUCT_LANEWISE;
-    int each = lanewise ? AW_CHANNEL : AW_GROUP;
-    /* Shared weights lie in the order of their use, unless the patch has only some taps. */
-    bool streams = direct->packed &&
-                   aw_dims_space(&weights->count) == aw_dims_space(&direct->job.filter.count);
-    product.columns = sums->count.at[lanewise ? AW_GROUP : AW_CHANNEL];
-    for (int64_t i = 0; i < sums->count.at[each]; i++) {
-        product.a = window->first.data + (lanewise ? 0 : i * window->first.stride.at[AW_GROUP]);
-        product.b = weights->data + i * weights->stride.at[each];
-        product.c = sums->data + i * sums->stride.at[each];
-        if (streams) {
-            product.ahead = product.b + 512 * direct->job.simd->vector_bytes;
-            product.ahead_bytes = product.terms * weights->stride.at[AW_FILTER_INPUT];
-        }
-        direct->job.simd->multiply[direct->kind](&product);
+    const aw_simd *simd = direct->job.simd;
+    int64_t pitch = weights->stride.at[AW_FILTER_INPUT];
+    if (direct->packed &&
+        aw_dims_space(&weights->count) == aw_dims_space(&direct->job.filter.count))
+        product.ahead_bytes = product.terms * pitch;
+    product.columns = sums->count.at[AW_CHANNEL];
+    for (int64_t group = 0; group < sums->count.at[AW_GROUP]; group++) {
+        product.a = window->first.data + group * window->first.stride.at[AW_GROUP];
+        product.b = weights->data + group * weights->stride.at[AW_GROUP];
+        product.c = sums->data + group * sums->stride.at[AW_GROUP];
+        product.ahead =
+            product.b + aw_min(product.terms, aw_panel_terms(simd->tile_vectors)) * pitch;
+        simd->multiply[direct->kind](&product);
     }
 }
 
@@ -135,8 +132,10 @@ static void add_terms(const progress *task, const aw_block *sums, const aw_patch
     char *memory = task->memory;
     aw_window window = window_for(direct, &input, patch, &memory);
     aw_offsets *rows = aw_offsets_take(&memory, aw_dims_pixels(&sums->count));
-    aw_offsets *list = aw_offsets_take(&memory, aw_dims_pixels(&terms->count));
-    aw_product product = {.row = rows, .term = list, .accumulate = accumulate};
+    aw_offsets *list =
+        aw_offsets_take(&memory, aw_dims_space(&terms->count) * window.first.count.at[AW_CHANNEL]);
+    aw_product product = {
+        .row = rows, .term = list, .accumulate = accumulate, .lookahead = task->lookahead};
     product.rows = aw_list_pixels(rows, &sums->count, &window.first.stride, &sums->stride);
 
     aw_region filter = aw_cpu_filter_for(&direct->job, region, first_input, inputs);
@@ -170,12 +169,14 @@ static void add_patch(void *context, const aw_patch *patch, bool folds) {
 void aw_direct_task(const void *arguments, int64_t index, void *scratch) {
     const aw_direct *direct = arguments;
     const aw_cpu_job *job = &direct->job;
-    progress task = {direct, aw_tiling_region(&direct->tasks, index), .memory = scratch};
-    aw_order order = aw_direct_sums_order(direct);
+    aw_lookahead lookahead = aw_look_past_task(job, &direct->tasks, index, direct->sums_in_place,
+                                               aw_cpu_terms(job) / (1 + direct->staging.pairs));
+    progress task = {direct, aw_tiling_region(&direct->tasks, index), .memory = scratch,
+                     &lookahead};
     aw_target target = aw_target_of(job, &job->output, &task.region);
     task.sums = direct->sums_in_place
                     ? target.output
-                    : aw_block_take(&task.memory, job->work, &task.region.count, order);
+                    : aw_block_take(&task.memory, job->work, &task.region.count, AW_BY_CHANNEL);
     aw_visit_patches(job, &task.region, add_patch, &task);
-    aw_finish(job, &task.sums, aw_order_lanes(order), &target, task.memory);
+    aw_finish(job, &task.sums, AW_CHANNEL, &target, task.memory);
 }

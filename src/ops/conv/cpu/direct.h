@@ -1,5 +1,5 @@
 /* The direct method for the forward pass and the data gradient, with vectors along the output's
- * channels or along its groups. direct.c has the tasks, and direct_solver.c sizes them.
+ * channels. direct.c has the tasks, and direct_solver.c sizes them.
  */
 #ifndef AW_OPS_CONV_CPU_DIRECT_H
 #define AW_OPS_CONV_CPU_DIRECT_H
@@ -8,7 +8,7 @@
 
 typedef struct aw_direct {
     aw_cpu_job job;
-    aw_product_kind kind; /* AW_PRODUCT_LANEWISE puts vectors along groups */
+    aw_product_kind kind;
     aw_staging staging;
     aw_tiling tasks;     /* of the output */
     aw_dims terms;       /* the taps and input channels that one product sums, as filter counts */
@@ -20,14 +20,6 @@ typedef struct aw_direct {
      * NULL, and each task packs what it needs. */
     char *packed;
 } aw_direct;
-
-static inline aw_order aw_direct_sums_order(const aw_direct *direct) {
-    return direct->kind == AW_PRODUCT_LANEWISE ? AW_BY_GROUP : AW_BY_CHANNEL;
-}
-
-static inline aw_order aw_direct_filter_order(const aw_direct *direct) {
-    return direct->kind == AW_PRODUCT_LANEWISE ? AW_FILTER_BY_GROUP : AW_FILTER_BY_CHANNEL;
-}
 
 /* The pieces that shared weights are packed in, and the bytes of each. */
 aw_tiling aw_direct_packing(const aw_direct *direct);

@@ -27,8 +27,10 @@ bool aw_sums_fit_output(const aw_conv_spec *conv, const aw_cpu_job *job, int lan
 }
 
 int64_t aw_finish_bytes(const aw_conv_spec *conv, int64_t sum_bytes) {
-    return sum_bytes *
-           (aw_conv_has(&conv->bias) + aw_conv_has(&conv->residual) + (conv->beta != 0));
+    int64_t biases =
+        aw_conv_has(&conv->bias) ? conv->groups * aw_max(conv->in_channels, conv->out_channels) : 0;
+    return sum_bytes * (aw_conv_has(&conv->residual) + (conv->beta != 0)) +
+           aw_min(biases * (int64_t)sizeof(float), sum_bytes);
 }
 
 static double element_at(const aw_block *block, const aw_dims *index) {

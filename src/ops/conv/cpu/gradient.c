@@ -11,11 +11,24 @@ static aw_window window_of_ones(const aw_cpu_job *job, const aw_dims *box) {
     return window;
 }
 
-/* Each word of a block that ends at `end` takes in the next pixel's; half the pixels are left. */
+aw_dims aw_gradient_staged(const aw_gradient *gradient, aw_dims box) {
+    if (gradient->kind != AW_PRODUCT_PAIRS)
+        return box;
+    int halved = aw_gradient_halved(&box);
+    box.at[halved] = aw_ceil_div(box.at[halved], 2);
+    if (gradient->reduction.job.simd->pairs == AW_PAIRS_IN_RUNS)
+        box.at[AW_WIDTH] =
+            aw_round_up(box.at[AW_WIDTH], aw_even_piece(box.at[AW_WIDTH], AW_PAIR_RUN, 1));
+    box.at[halved] *= 2;
+    return box;
+}
+
+/* Each word of a block that ends at `end` takes in its fellow; the first half is left. */
 static void pair_pixels(const aw_simd *simd, aw_block *block, const char *end) {
-    int64_t next = block->stride.at[AW_WIDTH];
-    simd->pair(block->data, block->data, block->data + next, end - next - block->data);
-    aw_block_narrow(block, AW_WIDTH, 0, block->count.at[AW_WIDTH] / 2, 2);
+    int halved = aw_gradient_halved(&block->count);
+    block->count.at[halved] /= 2;
+    int64_t half = block->count.at[halved] * block->stride.at[halved];
+    simd->pair(block->data, block->data, block->data + half, end - half - block->data);
 }
 
 static aw_window stage_input(const aw_gradient *gradient, const aw_region *filter, aw_region box,
@@ -37,16 +50,11 @@ static aw_window stage_input(const aw_gradient *gradient, const aw_region *filte
 static aw_block stage_output(const aw_gradient *gradient, const aw_region *box, char **memory) {
     const aw_cpu_job *job = &gradient->reduction.job;
     aw_dims count = aw_gradient_staged(gradient, box->count);
-    int64_t width = box->count.at[AW_WIDTH];
     aw_block staged = aw_block_take_clean(memory, job->work, &count, gradient->output_order);
-    aw_block given = aw_block_slice(staged, AW_WIDTH, 0, width);
     aw_block output = aw_block_part(job->output, box);
-    aw_block_copy(job->simd, &given, &output);
-    if (gradient->kind == AW_PRODUCT_PAIRS) {
-        aw_block odd_one = aw_block_slice(staged, AW_WIDTH, width, width % 2);
-        aw_block_clear(&odd_one);
+    aw_block_copy_padded(job->simd, &staged, &output);
+    if (gradient->kind == AW_PRODUCT_PAIRS)
         pair_pixels(job->simd, &staged, *memory);
-    }
     return staged;
 }
 
@@ -83,12 +91,12 @@ static void multiply_by_channels(const aw_gradient *gradient, aw_product product
 }
 
 static void add_box(const aw_gradient *gradient, const aw_region *filter, const aw_region *box,
-                    const aw_block *sums, char *memory) {
+                    const aw_block *sums, aw_lookahead *lookahead, char *memory) {
     aw_window window = stage_input(gradient, filter, *box, &memory);
     aw_block output = stage_output(gradient, box, &memory);
     aw_offsets *terms = aw_offsets_take(&memory, aw_dims_pixels(&output.count));
     aw_offsets *rows = (aw_offsets *)memory;
-    aw_product product = {.row = rows, .term = terms, .accumulate = true};
+    aw_product product = {.row = rows, .term = terms, .accumulate = true, .lookahead = lookahead};
     if (gradient->reduction.lanes == AW_FILTER_INPUT) {
         product.terms = aw_list_pixels(terms, &output.count, &output.stride, &window.first.stride);
         product.rows = aw_list_channels(rows, &output, sums);
@@ -102,9 +110,13 @@ static void add_box(const aw_gradient *gradient, const aw_region *filter, const 
 
 static void sum_boxes(const aw_reduction *reduction, const aw_region *filter, int64_t first,
                       int64_t end, const aw_block *sums, char *memory) {
+    const aw_gradient *gradient = (const aw_gradient *)reduction;
     for (int64_t i = first; i < end; i++) {
         aw_region box = aw_reduction_box(reduction, filter, i);
-        add_box((const aw_gradient *)reduction, filter, &box, sums, memory);
+        int64_t terms = aw_dims_pixels(&box.count) / (gradient->kind == AW_PRODUCT_PAIRS ? 2 : 1);
+        aw_lookahead lookahead = aw_look_past_box(
+            reduction, filter, i, end, (double)(aw_max(terms, 1) * aw_dims_volume(&filter->count)));
+        add_box(gradient, filter, &box, sums, &lookahead, memory);
     }
 }
 

@@ -9,15 +9,18 @@
 
 typedef struct aw_gradient {
     aw_reduction reduction;
-    aw_product_kind kind; /* pairs are of neighbours along the width */
+    aw_product_kind kind;
     aw_order input_order, output_order;
 } aw_gradient;
 
-/* The pixels that are staged for a box: with pairs, an even number in each row. */
-static inline aw_dims aw_gradient_staged(const aw_gradient *gradient, aw_dims box) {
-    box.at[AW_WIDTH] += gradient->kind == AW_PRODUCT_PAIRS && box.at[AW_WIDTH] % 2;
-    return box;
+/* A pair is a pixel in the first half of a box and its fellow in the second, so that neighbours in
+ * a row stay neighbours. This is the dimension that is halved. */
+static inline int aw_gradient_halved(const aw_dims *box) {
+    return box->at[AW_HEIGHT] > 1 ? AW_HEIGHT : AW_WIDTH;
 }
+
+/* The pixels that are staged for a box: with pairs, equal halves, and rows of equal runs. */
+aw_dims aw_gradient_staged(const aw_gradient *gradient, aw_dims box);
 
 void aw_gradient_task(const void *arguments, int64_t task, void *scratch);
 

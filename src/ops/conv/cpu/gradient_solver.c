@@ -1,10 +1,11 @@
 /* The solver cpu_gradient, which takes every weight and bias gradient. */
 #include "ops/conv/cpu/gradient.h"
 
-enum { ROWS, COLUMNS, GROUPS, INPUTS, CHANNELS, LANES, SPLITS };
-enum { MOST_TAPS = 1024, MOST_CHANNELS = 256, MOST_WEIGHTS = 160 << 10, LINE = 16 };
+enum { ROWS, COLUMNS, GROUPS, INPUTS, CHANNELS, LANES, PAIRS, SPLITS };
+enum { MOST_TAPS = 1024, MOST_CHANNELS = 256, MOST_WEIGHTS = 160 << 10 };
 
 /* The values of LANES. */
+enum { BY_CHANNELS, BY_INPUTS, BY_GROUPS };
 static const int lanes_along[] = {AW_CHANNEL, AW_FILTER_INPUT, AW_GROUP};
 
 static void configure(aw_gradient *gradient, const aw_config *config) {
@@ -21,14 +22,15 @@ static void configure(aw_gradient *gradient, const aw_config *config) {
     reduction->lanes = lanes_along[value[LANES]];
 
     bool lanewise = reduction->lanes == AW_GROUP;
-    bool pairs =
-        aw_cpu_has_pairs(job) && job->pass == AW_CONV_GRAD_WEIGHT && pixels->at[AW_WIDTH] > 1;
+    bool pairs = value[PAIRS];
     gradient->kind = lanewise ? AW_PRODUCT_LANEWISE
                      : pairs  ? AW_PRODUCT_PAIRS
                               : aw_cpu_plain_product(job);
     gradient->output_order = lanewise ? AW_BY_GROUP : AW_BY_CHANNEL;
     gradient->input_order =
         reduction->lanes == AW_CHANNEL ? aw_factor_order(job) : gradient->output_order;
+    if (pairs && job->simd->pairs == AW_PAIRS_IN_RUNS)
+        gradient->output_order = AW_BY_PIXEL;
 }
 
 /* What one box stages. */
@@ -51,6 +53,7 @@ static staged staged_of(const aw_gradient *gradient) {
                 aw_block_bytes(reduction->job.work, &box.output, gradient->output_order) +
                 aw_offsets_bytes(aw_dims_pixels(&box.output)) +
                 aw_offsets_bytes(aw_max(aw_dims_pixels(piece), piece->at[AW_CHANNEL]));
+
     return box;
 }
 
@@ -71,14 +74,24 @@ static aw_effort effort_of(const aw_gradient *gradient, const staged *box,
     aw_count_copy(&effort, boxes, &job->output, &box->output,
                   aw_order_lanes(gradient->output_order));
     effort.count[AW_COST_ENTRY] += boxes * (double)(rows + terms);
-    aw_count_product(&effort, boxes * (double)products, gradient->kind, rows, terms, columns);
+    int64_t run = box->output.at[AW_WIDTH] / (aw_gradient_halved(&box->output) == AW_WIDTH ? 2 : 1);
+    int64_t row_run = rows;
+    if (gradient->kind == AW_PRODUCT_LANEWISE)
+        row_run = piece->at[AW_FILTER_INPUT] == 1 && job->axis[2].stride == job->axis[2].dilation
+                      ? piece->at[AW_WIDTH]
+                      : 1;
+    aw_count_product(&effort, boxes * (double)products,
+                     &(aw_product_shape){gradient->kind, rows, terms, columns, row_run, run});
+    if (gradient->kind == AW_PRODUCT_PAIRS)
+        effort.count[AW_COST_COPY] += boxes * (double)box->bytes / job->simd->vector_bytes;
 
     double size = (double)aw_dtype_size(job->work), sums = (double)aw_dims_volume(piece) * size;
-    double held = sums + (double)box->bytes, inputs = (double)aw_dims_volume(&box->window) * size;
+    double inputs = (double)aw_dims_volume(&box->window) * size;
     double passes = (double)aw_ceil_div(columns, aw_cpu_panel(job));
-    double missed = held * aw_cache_misses(device, held) +
-                    passes * inputs * aw_cache_misses(device, inputs + sums / passes);
-    effort.count[AW_COST_STREAM] += boxes * missed / AW_LINE_BYTES;
+    double missed = sums * aw_cache_misses(job, sums + (double)box->bytes) +
+                    passes * inputs * aw_cache_misses(job, inputs + sums / passes);
+    aw_count_spill(&effort, boxes, &box->window, &box->output);
+    aw_count_bytes(&effort, AW_COST_REREAD, boxes * missed);
     return effort;
 }
 
@@ -86,7 +99,7 @@ typedef struct search {
     aw_gradient gradient;
     aw_box_choice boxes[AW_MAX_BOXES];
     int box_count;
-    aw_split_offers offers;
+    aw_shortlist offers;
 } search;
 
 static void offer_piece(search *state, aw_config config) {
@@ -96,7 +109,8 @@ static void offer_piece(search *state, aw_config config) {
         config.value[COLUMNS] = state->boxes[i].columns;
         configure(&state->gradient, &config);
         staged box = staged_of(&state->gradient);
-        if (box.bytes > aw_reduction_room(reduction))
+        int margin = config.value[PAIRS] ? 2 : 1; /* a smaller box may be padded more */
+        if (margin * box.bytes > aw_reduction_room(reduction))
             continue;
         aw_effort effort = effort_of(&state->gradient, &box, state->offers.device);
         aw_offer_splits(&state->offers, reduction, &effort, &(aw_effort){0}, config, SPLITS);
@@ -104,13 +118,14 @@ static void offer_piece(search *state, aw_config config) {
 }
 
 /* Halves the longest side of the piece, again and again. */
-static void offer_lanes(search *state, int32_t choice) {
+static void offer_lanes(search *state, int32_t choice, bool pairs) {
     const aw_dims *size = &state->gradient.reduction.job.filter.count;
     int lanes = lanes_along[choice];
     int64_t widest = aw_max(size->at[AW_FILTER_INPUT], size->at[AW_CHANNEL]);
     int64_t taps = aw_min(aw_dims_space(size), MOST_TAPS);
-    int64_t unit[AW_DIMS] = {[AW_FILTER_INPUT] = LINE, [AW_GROUP] = 1, [AW_CHANNEL] = LINE};
-    unit[lanes] = lanes == AW_GROUP ? LINE : aw_cpu_panel(&state->gradient.reduction.job);
+    int64_t unit[AW_DIMS] = {
+        [AW_FILTER_INPUT] = AW_LINE_FLOATS, [AW_GROUP] = 1, [AW_CHANNEL] = AW_LINE_FLOATS};
+    unit[lanes] = lanes == AW_GROUP ? AW_LINE_FLOATS : aw_cpu_panel(&state->gradient.reduction.job);
     int64_t groups = aw_even_piece(size->at[AW_GROUP], MOST_CHANNELS / widest, unit[AW_GROUP]);
     aw_dims piece = aw_dims_with(aw_any_cut, AW_GROUP, groups);
     for (int dim = AW_FILTER_INPUT; dim < AW_DIMS; dim += AW_CHANNEL)
@@ -121,7 +136,8 @@ static void offer_lanes(search *state, int32_t choice) {
             offer_piece(state, (aw_config){{[GROUPS] = (int32_t)piece.at[AW_GROUP],
                                             [INPUTS] = (int32_t)inputs,
                                             [CHANNELS] = (int32_t)channels,
-                                            [LANES] = choice}});
+                                            [LANES] = choice,
+                                            [PAIRS] = pairs}});
         bool by_inputs =
             inputs > unit[AW_FILTER_INPUT] && (inputs >= channels || channels <= unit[AW_CHANNEL]);
         int dim = piece.at[AW_GROUP] > unit[AW_GROUP] ? AW_GROUP
@@ -129,7 +145,7 @@ static void offer_lanes(search *state, int32_t choice) {
                                                       : AW_CHANNEL;
         if (piece.at[dim] > unit[dim])
             piece.at[dim] = aw_halve_piece(size->at[dim], piece.at[dim], unit[dim]);
-        else if (!state->offers.whole->count && inputs > 1) /* a huge filter */
+        else if (!state->offers.lean.count && inputs > 1) /* a huge filter */
             piece.at[AW_FILTER_INPUT] /= 2;
         else
             return;
@@ -140,15 +156,20 @@ static aw_status offer(const aw_problem *problem, const aw_device_info *device, 
     const aw_conv_spec *conv = aw_conv_of(problem);
     if (aw_cpu_gathers(conv))
         return AW_REFUSE("it computes only weight and bias gradients");
-    search state = {.gradient = {aw_reduction_of(conv, device)}, .offers = {device, offers}};
+    search state = {.gradient = {aw_reduction_of(conv, device)}, .offers = {device}};
     const aw_cpu_job *job = &state.gradient.reduction.job;
-    state.box_count = aw_list_boxes(state.boxes, &job->output.count, &aw_any_cut, 64, 1024);
-    offer_lanes(&state, 0);
+    state.box_count = aw_list_boxes(state.boxes, &job->output.count, &aw_any_cut, 64, 2048);
+    bool pairs = conv->pass == AW_CONV_GRAD_WEIGHT && aw_cpu_has_pairs(job);
+    offer_lanes(&state, BY_CHANNELS, false);
     if (conv->in_channels >= aw_cpu_lanes(job))
-        offer_lanes(&state, 1);
+        offer_lanes(&state, BY_INPUTS, false);
     if (aw_cpu_require_small_groups(conv) == AW_OK)
-        offer_lanes(&state, 2);
-    aw_offers_append(offers, &state.offers.split);
+        offer_lanes(&state, BY_GROUPS, false);
+    if (pairs)
+        offer_lanes(&state, BY_INPUTS, true);
+    if (pairs && job->simd->pairs != AW_PAIRS_IN_RUNS)
+        offer_lanes(&state, BY_CHANNELS, true);
+    aw_offer_shortlist(offers, &state.offers);
     return AW_OK;
 }
 
@@ -164,7 +185,7 @@ static aw_status build(const aw_problem *problem, const aw_device_info *device,
 const aw_solver aw_conv_cpu_gradient_solver = {
     .name = "cpu_gradient",
     .revision = 1,
-    .parameters = {"rows", "columns", "groups", "inputs", "channels", "lanes", "splits"},
+    .parameters = {"rows", "columns", "groups", "inputs", "channels", "lanes", "pairs", "splits"},
     .offer = offer,
     .build = build,
 };

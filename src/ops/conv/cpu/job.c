@@ -1,10 +1,12 @@
 #include "ops/conv/cpu/job.h"
 
+#include "base/os_cpu.h"
 #include "plan/solver.h"
 
 #include <inttypes.h>
+#include <string.h>
 
-enum { SMALL_GROUP = 16 };
+enum { SMALL_GROUP = 16, USUAL_CACHE_BYTES = 512 << 10 };
 
 static aw_block block_of(const aw_conv_view *view, aw_dims count, int64_t outer, int64_t group,
                          int64_t channel) {
@@ -38,6 +40,8 @@ aw_cpu_job aw_cpu_job_of(const aw_conv_spec *conv, const aw_device_info *device)
                        conv->groups, gather.out_channels}};
     aw_cpu_job job = {
         .simd = aw_simd_for(device->target),
+        .cache_room = (device->cache_bytes ? device->cache_bytes : USUAL_CACHE_BYTES) * 3 / 4,
+        .intel = strstr(device->name, "Intel"),
         .pass = conv->pass,
         .axis = {axis[0], axis[1], axis[2]},
         .work = conv->dtype == AW_F64 || conv->dtype == AW_I8 ? AW_F64 : AW_F32,
@@ -56,6 +60,11 @@ aw_cpu_job aw_cpu_job_of(const aw_conv_spec *conv, const aw_device_info *device)
     return job;
 }
 
+static aw_status enable_amx(aw_device *device, void *arguments) {
+    (void)device, (void)arguments;
+    return aw_os_enable_amx();
+}
+
 aw_step aw_cpu_step(const aw_conv_spec *conv, const aw_cpu_job *job, size_t argument_bytes,
                     aw_task_fn task, int64_t tasks) {
     aw_step step = {
@@ -67,6 +76,8 @@ aw_step aw_cpu_step(const aw_conv_spec *conv, const aw_cpu_job *job, size_t argu
     if (!sums_bias)
         aw_step_bind(&step, &job->bias.data, conv->bias.place);
     aw_step_bind(&step, &job->residual.data, conv->residual.place);
+    if (aw_cpu_has_pairs(job) && job->simd->pairs == AW_PAIRS_IN_RUNS)
+        step.prepare = enable_amx;
     return step;
 }
 
@@ -85,6 +96,12 @@ aw_order aw_factor_order(const aw_cpu_job *job) {
     bool planes = aw_abs(input->stride.at[AW_WIDTH]) < aw_abs(input->stride.at[AW_CHANNEL]);
     bool few = input->count.at[AW_GROUP] * input->count.at[AW_CHANNEL] < aw_cpu_lanes(job);
     return planes && few ? AW_BY_PIXEL : AW_BY_CHANNEL;
+}
+
+bool aw_cpu_vectors_in_place(const aw_cpu_job *job, const aw_block *tensor, int lanes) {
+    bool zeros = !(job->axis[0].pad_mode | job->axis[1].pad_mode | job->axis[2].pad_mode);
+    return zeros && tensor->dtype == AW_F32 && tensor->stride.at[lanes] == sizeof(float) &&
+           tensor->count.at[lanes] % aw_cpu_lanes(job) == 0;
 }
 
 aw_block aw_cpu_input_for(const aw_cpu_job *job, const aw_region *output, int64_t first,

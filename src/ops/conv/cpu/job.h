@@ -8,6 +8,8 @@
 /* The first member of each solver's arguments. */
 typedef struct aw_cpu_job {
     const aw_simd *simd;
+    int64_t cache_room; /* the bytes that a task can keep in its core's own cache */
+    bool intel;         /* for the cost model */
     aw_conv_pass pass;
     aw_conv_axis axis[3];
     aw_dtype work; /* of staged values and sums: f64 for f64 and int8, which it holds exactly */
@@ -49,6 +51,20 @@ static inline bool aw_cpu_has_pairs(const aw_cpu_job *job) {
     return job->output.dtype == AW_BF16 && job->simd->multiply[AW_PRODUCT_PAIRS];
 }
 
+/* The channels that pairs take for `count` of them: an even number, or whole runs. */
+static inline int64_t aw_cpu_paired(const aw_cpu_job *job, int64_t count) {
+    bool runs = job->simd->pairs == AW_PAIRS_IN_RUNS && count > 2 * AW_PAIR_RUN;
+    return aw_round_up(count, runs ? 2 * AW_PAIR_RUN : 2);
+}
+
+/* The multiply-adds of the direct method for one output, on average. */
+static inline double aw_cpu_terms(const aw_cpu_job *job) {
+    double terms = (double)aw_dims_pixels(&job->filter.count);
+    for (int i = 0; i < 3 && job->pass == AW_CONV_GRAD_INPUT; i++)
+        terms /= (double)job->axis[i].stride;
+    return terms;
+}
+
 static inline bool aw_cpu_gathers(const aw_conv_spec *conv) {
     return conv->pass == AW_CONV_FORWARD || conv->pass == AW_CONV_GRAD_INPUT;
 }
@@ -65,6 +81,9 @@ static inline bool aw_cpu_unpadded(const aw_cpu_job *job) {
 /* How to stage an input whose elements are read singly: as it comes, if it has too few channels to
  * be transposed well. */
 aw_order aw_factor_order(const aw_cpu_job *job);
+
+/* Whether f32 vectors along `lanes` can be loaded from the tensor itself, with zeros as padding. */
+bool aw_cpu_vectors_in_place(const aw_cpu_job *job, const aw_block *tensor, int lanes);
 
 /* What a region of the output takes from `count` input channels: all of space, and all the taps. */
 aw_block aw_cpu_input_for(const aw_cpu_job *job, const aw_region *output, int64_t first,

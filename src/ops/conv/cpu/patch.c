@@ -32,6 +32,44 @@ aw_patch aw_patch_taps(aw_patch patch, const aw_region *taps) {
     return patch;
 }
 
+/* The outputs from `first` on that meet the same taps within an input of `size`, and those taps,
+ * which may be none. Outputs and taps are counted from the axis's own first. */
+static aw_gather_axis inside(const aw_gather_axis *axis, int64_t size, int64_t first) {
+    int64_t at = axis->in_start + first * axis->in_step, step = axis->in_tap_step;
+    int64_t begin = aw_ceil_div(aw_max(-at, 0), step);
+    int64_t end = aw_min(aw_ceil_div(aw_max(size - at, 0), step), axis->taps), outputs = 1;
+    if (!begin && end == axis->taps)
+        outputs = aw_ceil_div(size - at - (end - 1) * step, axis->in_step);
+    return (aw_gather_axis){.outputs = aw_min(outputs, axis->outputs - first),
+                            .out_start = first,
+                            .out_step = 1,
+                            .taps = aw_max(end - begin, 0),
+                            .tap_start = begin,
+                            .tap_step = 1,
+                            .in_start = at + begin * step,
+                            .in_step = axis->in_step,
+                            .in_tap_step = step};
+}
+
+/* The longest stretch of a row goes first, since it reads memory in order. */
+void aw_visit_inside(const aw_patch *patch, const aw_block *input, aw_patch_visitor visit,
+                     void *context) {
+    const aw_gather_axis *axis = patch->axis;
+    const int64_t *size = &input->count.at[AW_SPACE];
+    int64_t middle = aw_ceil_div(aw_max(-axis[2].in_start, 0), axis[2].in_step) % axis[2].outputs;
+    aw_patch part;
+    for (int64_t d = 0; d < axis[0].outputs; d += part.axis[0].outputs) {
+        part.axis[0] = inside(&axis[0], size[0], d);
+        for (int64_t h = 0; h < axis[1].outputs; h += part.axis[1].outputs) {
+            part.axis[1] = inside(&axis[1], size[1], h);
+            for (int64_t w = 0; w < axis[2].outputs; w += part.axis[2].outputs) {
+                part.axis[2] = inside(&axis[2], size[2], (middle + w) % axis[2].outputs);
+                visit(context, &part, false);
+            }
+        }
+    }
+}
+
 typedef struct walk {
     const aw_cpu_job *job;
     const aw_region *region;

@@ -25,6 +25,16 @@ static inline aw_dims aw_patch_tap_counts(const aw_patch *patch, aw_dims dims) {
     return dims;
 }
 
+static inline bool aw_patch_has_taps(const aw_patch *patch) {
+    return patch->axis[0].taps && patch->axis[1].taps && patch->axis[2].taps;
+}
+
+/* Its outputs, over the samples of a box. */
+static inline int64_t aw_patch_rows(const aw_patch *patch, const aw_dims *box) {
+    return box->at[AW_SAMPLE] * patch->axis[0].outputs * patch->axis[1].outputs *
+           patch->axis[2].outputs;
+}
+
 /* The patch's taps of a filter, in the patch's order. */
 static inline aw_block aw_patch_weights(const aw_patch *patch, aw_block filter) {
     for (int i = 0; i < 3; i++)
@@ -47,5 +57,10 @@ typedef void (*aw_patch_visitor)(void *context, const aw_patch *patch, bool fold
 /* Visits patches that together make every term of every output in the region. */
 void aw_visit_patches(const aw_cpu_job *job, const aw_region *region, aw_patch_visitor visit,
                       void *context);
+
+/* Splits a patch so that no part meets the input's padding, for a kernel that reads the input where
+ * it lies and takes the padding as zeros. A part may have no taps. */
+void aw_visit_inside(const aw_patch *patch, const aw_block *input, aw_patch_visitor visit,
+                     void *context);
 
 #endif

@@ -40,6 +40,20 @@ aw_region aw_reduction_box(const aw_reduction *reduction, const aw_region *filte
     return region;
 }
 
+aw_lookahead aw_look_past_box(const aw_reduction *reduction, const aw_region *filter, int64_t box,
+                              int64_t end, double products) {
+    const aw_cpu_job *job = &reduction->job;
+    aw_lookahead lookahead = {0};
+    if (box + 1 == end)
+        return lookahead;
+    aw_region next = aw_reduction_box(reduction, filter, box + 1);
+    lookahead.output = aw_sweep_output(job, &next, products);
+    if (job->pass == AW_CONV_GRAD_WEIGHT)
+        lookahead.input = aw_sweep_input(job, &next, filter->begin.at[AW_FILTER_INPUT],
+                                         filter->count.at[AW_FILTER_INPUT], products);
+    return lookahead;
+}
+
 static aw_block sums_at(const aw_reduction *reduction, const aw_region *filter, char *memory) {
     return aw_block_take(&memory, reduction->job.work, &filter->count, order_of(reduction));
 }
@@ -55,7 +69,6 @@ static void finish(const aw_reduction *reduction, const aw_region *filter, const
     aw_finish(&reduction->job, sums, reduction->lanes, &target, scratch);
 }
 
-/* Tasks that run at one time have the same boxes, so they find them in the shared cache. */
 void aw_reduction_run(const aw_reduction *reduction, int64_t task, char *scratch,
                       aw_sum_boxes_fn sum_boxes) {
     int64_t pieces = aw_tiling_count(&reduction->filter),
@@ -110,9 +123,8 @@ static double estimate(const aw_reduction *reduction, int64_t splits, aw_effort 
 }
 
 /* One split, and the fewest that give each thread the same number of tasks, or nearly. */
-void aw_offer_splits(aw_split_offers *offers, const aw_reduction *reduction,
-                     const aw_effort *summing, const aw_effort *each_split, aw_config config,
-                     int parameter) {
+void aw_offer_splits(aw_shortlist *offers, const aw_reduction *reduction, const aw_effort *summing,
+                     const aw_effort *each_split, aw_config config, int parameter) {
     int64_t pieces = aw_tiling_count(&reduction->filter), threads = offers->device->processors;
     int64_t boxes = aw_max(aw_tiling_count(&reduction->boxes), 1), tried = 0;
     int64_t even = threads / aw_gcd(threads, pieces);
@@ -123,7 +135,7 @@ void aw_offer_splits(aw_split_offers *offers, const aw_reduction *reduction,
             continue;
         tried = splits;
         config.value[parameter] = (int32_t)splits;
-        aw_offer_best(splits > 1 ? &offers->split : offers->whole, config,
+        aw_offer_best(splits > 1 ? &offers->other : &offers->lean, config,
                       estimate(reduction, splits, *summing, each_split));
     }
 }

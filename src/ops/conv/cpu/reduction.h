@@ -6,6 +6,7 @@
 #ifndef AW_OPS_CONV_CPU_REDUCTION_H
 #define AW_OPS_CONV_CPU_REDUCTION_H
 
+#include "ops/conv/cpu/ahead.h"
 #include "ops/conv/cpu/cost.h"
 
 /* The first member of such a solver's arguments. */
@@ -32,20 +33,17 @@ void aw_reduction_run(const aw_reduction *reduction, int64_t task, char *scratch
 /* One box's region of the output, with the channels that a piece of the filter makes. */
 aw_region aw_reduction_box(const aw_reduction *reduction, const aw_region *filter, int64_t box);
 
+/* For the box after this one, if there is any before `end`. */
+aw_lookahead aw_look_past_box(const aw_reduction *reduction, const aw_region *filter, int64_t box,
+                              int64_t end, double products);
+
 /* The scratch memory that is left for an aw_sum_boxes_fn; it may be negative. */
 int64_t aw_reduction_room(const aw_reduction *reduction);
 
-/* Offers that need no workspace are kept apart, so that they are never crowded out. */
-typedef struct aw_split_offers {
-    const aw_device_info *device;
-    aw_offers *whole, split;
-} aw_split_offers;
-
 /* Offers `config` with each number of splits that is worth estimating, in its `parameter`. The
  * efforts are those of summing all the boxes, and of what else each split does. */
-void aw_offer_splits(aw_split_offers *offers, const aw_reduction *reduction,
-                     const aw_effort *summing, const aw_effort *each_split, aw_config config,
-                     int parameter);
+void aw_offer_splits(aw_shortlist *offers, const aw_reduction *reduction, const aw_effort *summing,
+                     const aw_effort *each_split, aw_config config, int parameter);
 
 aw_status aw_reduction_build(const aw_conv_spec *conv, const aw_reduction *reduction,
                              size_t argument_bytes, aw_task_fn task, aw_program *program);

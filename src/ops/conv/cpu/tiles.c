@@ -200,7 +200,6 @@ int aw_list_tile_boxes(aw_box_choice boxes[AW_MAX_BOXES], const aw_cpu_job *job,
 
 /* An odd number of tiles keeps the points of one from sharing a set of the cache. */
 aw_dims aw_tiles_counts(const aw_tiles *tiles, int64_t pieces, int64_t channels) {
-    int64_t line = AW_LINE_BYTES / sizeof(float);
     return (aw_dims){{tiles->points, 1, 1, aw_dims_pixels(&tiles->count) | 1, pieces,
-                      aw_round_up(channels, line)}};
+                      aw_round_up(channels, AW_LINE_FLOATS)}};
 }

@@ -138,12 +138,6 @@ static int64_t vector_bytes(const aw_simd *simd, const aw_block *block) {
     return aw_round_up(block->count.at[AW_CHANNEL] * (int64_t)sizeof(float), simd->vector_bytes);
 }
 
-bool aw_tiles_in_place(const aw_cpu_job *job, const aw_block *tensor) {
-    bool zeros = !(job->axis[0].pad_mode | job->axis[1].pad_mode | job->axis[2].pad_mode);
-    return zeros && tensor->dtype == AW_F32 && tensor->stride.at[AW_CHANNEL] == sizeof(float) &&
-           tensor->count.at[AW_CHANNEL] % aw_cpu_lanes(job) == 0;
-}
-
 /* The positions that the phase meets, one apart for each output. The first is at `origin`. */
 static aw_block positions_of(const aw_cpu_job *job, const aw_patch *patch, aw_block input,
                              bool in_place, aw_dims *origin, char *memory) {

@@ -8,9 +8,6 @@
 void aw_tiles_spread(const aw_cpu_job *job, const aw_tiles *tiles, const aw_block *input,
                      bool in_place, const aw_block *spread, char *memory);
 
-/* Whether a tensor's tiles can be read without staging. */
-bool aw_tiles_in_place(const aw_cpu_job *job, const aw_block *tensor);
-
 /* Between the phase's outputs, which are f32 with adjacent channels, and their transformed tiles.
  */
 void aw_tiles_evaluate(const aw_simd *simd, const aw_tiles *tiles, const aw_block *outputs,

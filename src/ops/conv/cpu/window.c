@@ -88,8 +88,9 @@ aw_window aw_window_stage(const aw_cpu_job *job, const aw_block *input, const aw
                           aw_staging staging, char **memory) {
     int64_t channels = input->count.at[AW_CHANNEL];
     aw_dims count = aw_window_counts(&input->count, patch, staging.spacing);
-    count.at[AW_CHANNEL] += staging.pairs && channels % 2;
-    aw_block staged = aw_block_take_clean(memory, job->work, &count, staging.order);
+    count.at[AW_CHANNEL] = staging.pairs ? aw_cpu_paired(job, channels) : channels;
+    aw_block staged =
+        aw_block_take_clean(memory, staging.pairs ? AW_BF16 : job->work, &count, staging.order);
     aw_window window = {.first = staged, .staged = count};
     window.first.count = input->count;
 
@@ -103,17 +104,11 @@ aw_window aw_window_stage(const aw_cpu_job *job, const aw_block *input, const aw
         window.first.count.at[dim] = patch->axis[i].outputs;
         window.first.stride.at[dim] *= axes[i].step;
     }
+    if (count.at[AW_CHANNEL] > channels)
+        aw_block_clear(&staged);
     copy_runs(job, staged, input, patch, axes);
-
-    if (staging.pairs) {
-        int64_t next = staged.stride.at[AW_CHANNEL];
-        aw_block odd_one = aw_block_slice(staged, AW_CHANNEL, channels, channels % 2);
-        aw_block_clear(&odd_one);
-        job->simd->pair(staged.data, staged.data, staged.data + next,
-                        *memory - AW_LINE_BYTES - next - staged.data);
-        window.first.count.at[AW_CHANNEL] = count.at[AW_CHANNEL] / 2;
-        window.first.stride.at[AW_CHANNEL] *= 2;
-    }
+    if (staging.pairs)
+        aw_block_narrow(&window.first, AW_CHANNEL, 0, count.at[AW_CHANNEL] / 2, 2);
     return window;
 }
 

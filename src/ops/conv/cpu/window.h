@@ -28,14 +28,14 @@ typedef enum aw_spacing {
 /* The counts of the block that staging lays out. `input` gives all but those of space. */
 aw_dims aw_window_counts(const aw_dims *input, const aw_patch *patch, aw_spacing spacing);
 
-/* `input` is whole in space, and narrowed in the rest. With `pairs`, each channel's word holds the
- * next channel too, as AW_PRODUCT_PAIRS takes them. */
+/* With `pairs`, the window stays in bf16, and each two channels are one of AW_PRODUCT_PAIRS. */
 typedef struct aw_staging {
     aw_order order;
     aw_spacing spacing;
     bool pairs;
 } aw_staging;
 
+/* `input` is whole in space, and narrowed in the rest. */
 aw_window aw_window_stage(const aw_cpu_job *job, const aw_block *input, const aw_patch *patch,
                           aw_staging staging, char **memory);
 

@@ -1,5 +1,6 @@
 #include "ops/conv/cpu/winograd.h"
 
+#include "ops/conv/cpu/ahead.h"
 #include "ops/conv/cpu/finish.h"
 
 #include <string.h>
@@ -68,6 +69,8 @@ typedef struct progress {
     int64_t phase;
     aw_tiles tiles;
     aw_block spread;
+    aw_region next; /* of the task after it; empty after the last */
+    aw_lookahead lookahead;
 } progress;
 
 static const char *weights_for(const progress *task, const aw_region *band, char **memory,
@@ -85,7 +88,7 @@ static const char *weights_for(const progress *task, const aw_region *band, char
 }
 
 /* At each point, tiles by inputs times inputs by channels. */
-static aw_block multiply(const progress *task, const aw_region *band, char *memory) {
+static aw_block multiply(progress *task, const aw_region *band, char *memory) {
     const aw_cpu_job *job = &task->plan->job;
     const aw_block *spread = &task->spread;
     aw_band_layout layout = aw_band_layout_of(job, &task->tiles, &band->count);
@@ -99,7 +102,10 @@ static aw_block multiply(const progress *task, const aw_region *band, char *memo
     aw_dims in_spread = {{0, 0, spread->stride.at[AW_GROUP], sizeof(float)}};
     aw_dims in_weights = {{0, 0, layout.piece_stride, layout.input_stride}};
     aw_offsets *rows = aw_offsets_take(&memory, tiles.at[AW_WIDTH]), *terms = (aw_offsets *)memory;
-    aw_product product = {.row = rows, .term = terms, .ahead_bytes = layout.panel_stride};
+    aw_product product = {.row = rows,
+                          .term = terms,
+                          .ahead_bytes = layout.panel_stride,
+                          .lookahead = &task->lookahead};
     product.rows = aw_list_pixels(rows, &tiles, &spread->stride, &values.stride);
     product.terms = aw_list_pixels(terms, &inputs, &in_spread, &in_weights);
     for (int point = 0; point < task->tiles.points; point++) {
@@ -117,6 +123,20 @@ static aw_block multiply(const progress *task, const aw_region *band, char *memo
     return values;
 }
 
+/* The inputs that will be transformed after those that end at `end`. Later phases find them cached.
+ */
+static aw_sweep sweep_next_inputs(const progress *task, int64_t end, double products) {
+    const aw_winograd *plan = task->plan;
+    int64_t all = plan->bands.size.at[AW_FILTER_INPUT],
+            some = plan->bands.piece.at[AW_FILTER_INPUT];
+    aw_dims phases = aw_tiles_phases(&plan->job);
+    if (end < all && !task->phase)
+        return aw_sweep_input(&plan->job, &task->region, end, aw_min(some, all - end), products);
+    if (end == all && task->phase + 1 == aw_dims_space(&phases) && task->next.count.at[AW_SAMPLE])
+        return aw_sweep_input(&plan->job, &task->next, 0, some, products);
+    return (aw_sweep){0};
+}
+
 static void add_inputs(progress *task, int64_t first, int64_t inputs, char *memory) {
     const aw_winograd *plan = task->plan;
     const aw_cpu_job *job = &plan->job;
@@ -127,11 +147,17 @@ static void add_inputs(progress *task, int64_t first, int64_t inputs, char *memo
 
     bool accumulate = first || (task->phase && job->pass == AW_CONV_FORWARD);
     int64_t channels = task->region.count.at[AW_CHANNEL];
+    double products = (double)(aw_dims_pixels(&task->tiles.count) * task->tiles.points *
+                               count.at[AW_GROUP] * inputs);
+    task->lookahead.input = sweep_next_inputs(task, first + inputs, products * (double)channels);
     for (int64_t done = 0; done < channels; done += AW_BAND) {
         aw_region outputs = task->region;
         outputs.begin.at[AW_CHANNEL] += done;
         outputs.count.at[AW_CHANNEL] = aw_min(AW_BAND, channels - done);
         aw_region band = aw_cpu_filter_for(job, &outputs, first, inputs);
+        if (plan->one_visit || (plan->sums_in_place && !first && !task->phase))
+            task->lookahead.output =
+                aw_sweep_output(job, &outputs, products * (double)outputs.count.at[AW_CHANNEL]);
         aw_block values = multiply(task, &band, memory);
         aw_block sums = aw_block_slice(task->sums, AW_CHANNEL,
                                        plan->one_visit && !plan->sums_in_place ? 0 : done,
@@ -150,6 +176,8 @@ void aw_winograd_task(const void *arguments, int64_t index, void *scratch) {
     const aw_cpu_job *job = &plan->job;
     char *memory = scratch;
     progress task = {plan, aw_tiling_region(&plan->tasks, index)};
+    if (index + 1 < aw_tiling_count(&plan->tasks))
+        task.next = aw_tiling_region(&plan->tasks, index + 1);
     aw_target target = aw_target_of(job, &job->output, &task.region);
     aw_dims kept = task.region.count, phases = aw_tiles_phases(job), phase = {0};
     if (plan->one_visit)

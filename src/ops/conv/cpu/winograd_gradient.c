@@ -7,7 +7,7 @@
 #include "ops/conv/cpu/transform.h"
 
 enum { POINTS_HEIGHT, POINTS_WIDTH, ROWS, COLUMNS, INPUTS, CHANNELS, SPLITS };
-enum { MOST_CHANNELS = 256, FEWEST_CHANNELS = 32, LINE = 16 };
+enum { MOST_CHANNELS = 256, FEWEST_CHANNELS = 32 };
 
 typedef struct gradient {
     aw_reduction reduction;
@@ -37,7 +37,8 @@ static aw_block transform_output(const gradient *plan, const aw_tiles *tiles, co
 }
 
 static void add_box(const gradient *plan, const aw_tiles *tiles, const aw_region *filter,
-                    const aw_region *box, const aw_block *totals, bool accumulate, char *memory) {
+                    const aw_region *box, const aw_block *totals, aw_product product,
+                    char *memory) {
     const aw_cpu_job *job = &plan->reduction.job;
     int64_t inputs = filter->count.at[AW_FILTER_INPUT], pieces = aw_dims_space(&tiles->pieces);
     aw_block input = aw_cpu_input_for(job, box, filter->begin.at[AW_FILTER_INPUT], inputs);
@@ -51,7 +52,8 @@ static void add_box(const gradient *plan, const aw_tiles *tiles, const aw_region
     aw_dims in_spread = {{0, 0, spread.stride.at[AW_GROUP], sizeof(float)}};
     aw_dims in_totals = {{0, 0, totals->stride.at[AW_WIDTH], totals->stride.at[AW_FILTER_INPUT]}};
     aw_offsets *rows = aw_offsets_take(&memory, pieces * inputs), *terms = (aw_offsets *)memory;
-    aw_product product = {.row = rows, .term = terms, .accumulate = accumulate};
+    product.row = rows;
+    product.term = terms;
     product.rows = aw_list_pixels(rows, &each_input, &in_spread, &in_totals);
     product.terms = aw_list_pixels(terms, &each_tile, &spread.stride, &values.stride);
     product.columns = filter->count.at[AW_CHANNEL];
@@ -92,7 +94,10 @@ static void sum_boxes(const aw_reduction *reduction, const aw_region *filter, in
         for (int64_t i = first; i < end; i++) {
             aw_region box = aw_reduction_box(reduction, filter, i);
             tiles = aw_tiles_of(job, plan->points, &box, &phase);
-            add_box(plan, &tiles, filter, &box, &totals, i > first, memory);
+            double products = (double)(aw_dims_volume(&count) * aw_dims_pixels(&tiles.count));
+            aw_lookahead lookahead = aw_look_past_box(reduction, filter, i, end, products);
+            add_box(plan, &tiles, filter, &box, &totals,
+                    (aw_product){.accumulate = i > first, .lookahead = &lookahead}, memory);
         }
         collect(job->simd, &tiles, &totals, sums);
     } while (aw_dims_next(&phase, &phases));
@@ -105,8 +110,8 @@ static void run_task(const void *arguments, int64_t task, void *scratch) {
 static gradient method_of(const aw_conv_spec *conv, const aw_device_info *device) {
     gradient plan = {.reduction = aw_reduction_of(conv, device)};
     const aw_cpu_job *job = &plan.reduction.job;
-    plan.input_in_place = aw_tiles_in_place(job, &job->input);
-    plan.output_in_place = aw_tiles_in_place(job, &job->output);
+    plan.input_in_place = aw_cpu_vectors_in_place(job, &job->input, AW_CHANNEL);
+    plan.output_in_place = aw_cpu_vectors_in_place(job, &job->output, AW_CHANNEL);
     return plan;
 }
 
@@ -154,23 +159,22 @@ static bool count_phase(aw_effort *effort, aw_effort *each_split, const gradient
         aw_count_copy(effort, boxes, &reduction->job.output, &output, AW_CHANNEL);
     aw_count_transform(effort, boxes * (double)terms, tiles, tiles->axis[1].outputs,
                        tiles->axis[2].outputs, channels);
-    aw_count_product(effort, boxes * tiles->points, AW_PRODUCT_F32, pieces * inputs, terms,
-                     channels);
-    double misses = aw_cache_misses(effort->device, (double)(total_bytes + tile_bytes + staged));
-    effort->count[AW_COST_SPILL] += boxes * misses * (double)tile_bytes / AW_LINE_BYTES;
-    effort->count[AW_COST_STREAM] +=
-        boxes * misses * (double)(tile_bytes + 2 * total_bytes) / AW_LINE_BYTES;
+    aw_count_product(effort, boxes * tiles->points,
+                     &(aw_product_shape){AW_PRODUCT_F32, pieces * inputs, terms, channels});
+    double misses = aw_cache_misses(effort->job, (double)(total_bytes + tile_bytes + staged));
+    aw_count_bytes(effort, AW_COST_SPILL, boxes * misses * (double)(tile_bytes + staged));
+    aw_count_bytes(effort, AW_COST_REREAD, boxes * misses * (double)(tile_bytes + 2 * total_bytes));
     aw_count_transform(each_split, filters * (double)pieces, tiles, tiles->axis[1].taps,
                        tiles->axis[2].taps, inputs * channels);
     return true;
 }
 
-static void offer_box(gradient *plan, aw_config config, aw_split_offers *offers) {
+static void offer_box(gradient *plan, aw_config config, aw_shortlist *offers) {
     const aw_reduction *reduction = &plan->reduction;
     int64_t all_inputs = reduction->filter.size.at[AW_FILTER_INPUT];
     int64_t all = reduction->filter.size.at[AW_CHANNEL],
-            unit = aw_max(aw_cpu_panel(&reduction->job), LINE);
-    int64_t inputs = aw_even_piece(all_inputs, MOST_CHANNELS / 2, LINE);
+            unit = aw_max(aw_cpu_panel(&reduction->job), AW_LINE_FLOATS);
+    int64_t inputs = aw_even_piece(all_inputs, MOST_CHANNELS / 2, AW_LINE_FLOATS);
     int64_t channels = aw_even_piece(all, MOST_CHANNELS, unit);
     aw_phases phases = {0};
     while (inputs && channels) {
@@ -188,8 +192,8 @@ static void offer_box(gradient *plan, aw_config config, aw_split_offers *offers)
         if (channels > aw_max(inputs, aw_max(unit, FEWEST_CHANNELS)))
             channels = aw_halve_piece(all, channels, unit);
         else
-            inputs = inputs > (fits ? FEWEST_CHANNELS : LINE)
-                         ? aw_halve_piece(all_inputs, inputs, LINE)
+            inputs = inputs > (fits ? FEWEST_CHANNELS : AW_LINE_FLOATS)
+                         ? aw_halve_piece(all_inputs, inputs, AW_LINE_FLOATS)
                          : 0;
     }
 }
@@ -200,7 +204,7 @@ static aw_status offer(const aw_problem *problem, const aw_device_info *device, 
         return AW_REFUSE("it computes only weight gradients, of a batch that is not empty");
     AW_TRY(aw_tiles_require(conv));
     gradient plan = method_of(conv, device);
-    aw_split_offers all = {device, offers};
+    aw_shortlist all = {device};
     aw_points points[AW_MAX_POINT_CHOICES];
     for (int p = aw_list_points(&plan.reduction.job, points) - 1; p >= 0; p--) {
         aw_box_choice boxes[AW_MAX_BOXES];
@@ -211,7 +215,7 @@ static aw_status offer(const aw_problem *problem, const aw_device_info *device, 
                 (aw_config){{points[p].height, points[p].width, boxes[i].rows, boxes[i].columns}},
                 &all);
     }
-    aw_offers_append(offers, &all.split);
+    aw_offer_shortlist(offers, &all);
     return AW_OK;
 }
 

@@ -9,7 +9,7 @@ static aw_winograd method_of(const aw_conv_spec *conv, const aw_device_info *dev
     aw_winograd plan = {.job = aw_cpu_job_of(conv, device)};
     plan.tasks.size = plan.job.output.count;
     plan.bands.size = plan.job.filter.count;
-    plan.reads_in_place = aw_tiles_in_place(&plan.job, &plan.job.input);
+    plan.reads_in_place = aw_cpu_vectors_in_place(&plan.job, &plan.job.input, AW_CHANNEL);
     plan.sums_in_place = aw_sums_fit_output(conv, &plan.job, AW_CHANNEL);
     return plan;
 }
@@ -70,8 +70,8 @@ static bool fits_scratch(const aw_conv_spec *conv, const aw_winograd *plan, cons
     int64_t product = held->values + held->lists;
     if (!shared)
         product = held->weights + aw_max(product, held->staging);
-    int64_t most = aw_max(aw_max(product, held->window), aw_finish_bytes(conv, held->sums));
-    return (plan->sums_in_place ? 0 : held->sums) + held->spread + most <= AW_CPU_SCRATCH_BYTES;
+    int64_t rest = aw_max(aw_max(product, held->window), aw_finish_bytes(conv, held->sums));
+    return (plan->sums_in_place ? 0 : held->sums) + held->spread + rest <= AW_CPU_SCRATCH_BYTES;
 }
 
 static void count_weights(aw_effort *effort, double bands, const aw_winograd *plan,
@@ -100,7 +100,8 @@ static void count_phase(aw_effort *effort, const aw_winograd *plan, const aw_pha
     double streams = filter_bands * (double)aw_tiling_boxes(&plan->tasks);
 
     aw_count_spread(effort, spreads, kind, inputs, plan->reads_in_place);
-    aw_count_product(effort, bands * tiles->points, AW_PRODUCT_F32, rows, pieces * inputs, band);
+    aw_count_product(effort, bands * tiles->points,
+                     &(aw_product_shape){AW_PRODUCT_F32, rows, pieces * inputs, band});
     aw_count_transform(effort, bands * (double)rows, tiles, tiles->axis[1].outputs,
                        tiles->axis[2].outputs, band);
     if (!shared)
@@ -108,18 +109,16 @@ static void count_phase(aw_effort *effort, const aw_winograd *plan, const aw_pha
 
     /* Between two uses of a buffer, the others pass through the cache. */
     double weights = (double)held->weights, values = (double)held->values;
-    double cycle =
-        (double)(held->spread + held->values + held->weights) + (double)held->sums / bands_each;
-    double misses = aw_cache_misses(effort->device, cycle);
-    double all_weights = cycle + weights * (visits * bands_each - 1);
-    effort->count[AW_COST_SPILL] +=
-        misses *
-        (spreads * (double)held->spread + bands * values + (shared ? 0 : streams * weights)) /
-        AW_LINE_BYTES;
-    effort->count[AW_COST_STREAM] +=
-        (misses * bands * ((double)held->spread + values) +
-         streams * weights * (shared ? aw_cache_misses(effort->device, all_weights) : misses)) /
-        AW_LINE_BYTES;
+    double spread = (double)held->spread, sums = plan->sums_in_place ? 0 : (double)held->sums;
+    double cycle = spread + values + weights + (double)held->sums;
+    double misses = aw_cache_misses(effort->job, cycle);
+    double written = spreads * (spread + (double)held->window + sums) + bands * values;
+    double shared_misses =
+        aw_cache_misses(effort->job, cycle + weights * (visits * bands_each - 1));
+    aw_count_bytes(effort, AW_COST_SPILL, misses * (written + (shared ? 0 : streams * weights)));
+    aw_count_bytes(effort, AW_COST_REREAD,
+                   misses * bands * (spread + values) +
+                       streams * weights * (shared ? shared_misses : misses));
 }
 
 static double packing_microseconds(const aw_winograd *plan, const aw_phases *phases,
@@ -131,8 +130,8 @@ static double packing_microseconds(const aw_winograd *plan, const aw_phases *pha
         double bands = aw_whole_pieces(&plan->bands) * (double)kind->phases;
         aw_band_layout layout = aw_band_layout_of(&plan->job, &kind->tiles, &plan->bands.piece);
         count_weights(&effort, bands, plan, &kind->tiles);
-        effort.count[AW_COST_PACKED] +=
-            bands * (double)(kind->tiles.points * layout.point_stride) / AW_LINE_BYTES;
+        aw_count_bytes(&effort, AW_COST_PACKED,
+                       bands * (double)(kind->tiles.points * layout.point_stride));
         tasks += aw_tiling_count(&plan->bands) * kind->phases;
     }
     return aw_step_microseconds(&effort, tasks, 1 / (double)tasks);
@@ -140,16 +139,15 @@ static double packing_microseconds(const aw_winograd *plan, const aw_phases *pha
 
 typedef struct search {
     const aw_conv_spec *conv;
-    const aw_device_info *device;
     aw_winograd plan;
     aw_phases phases;
-    aw_offers *own, shared; /* apart, so that those with no workspace are not crowded out */
+    aw_shortlist best;
 } search;
 
 static void offer_config(search *state, aw_config config) {
     const aw_winograd *plan = &state->plan;
     bool shared = config.value[SHARED];
-    aw_effort effort = {&plan->job, state->device};
+    aw_effort effort = {&plan->job, state->best.device};
     for (int i = 0; i < state->phases.count; i++) {
         footprint held = footprint_of(plan, &state->phases.kind[i]);
         if (!fits_scratch(state->conv, plan, &held, shared))
@@ -166,9 +164,10 @@ static void offer_config(search *state, aw_config config) {
         aw_count_lines(&effort, AW_COST_LINE, times, &plan->job.output, &finished);
     else
         aw_count_copy(&effort, times, &plan->job.output, &finished, AW_CHANNEL);
-    double microseconds = shared ? packing_microseconds(plan, &state->phases, state->device) : 0;
+    double microseconds =
+        shared ? packing_microseconds(plan, &state->phases, state->best.device) : 0;
     microseconds += aw_step_microseconds(&effort, aw_tiling_count(&plan->tasks), 1 / tasks);
-    aw_offer_best(shared ? &state->shared : state->own, config, microseconds);
+    aw_offer_best(shared ? &state->best.other : &state->best.lean, config, microseconds);
 }
 
 /* More pieces of the output's channels only serve to give every thread a task. */
@@ -180,8 +179,9 @@ static void offer_box(search *state, aw_config config) {
     int64_t boxes = aw_tiling_boxes(&plan->tasks);
     for (int64_t channels = aw_even_piece(all, MOST_CHANNELS, AW_BAND); channels;
          channels = aw_halve_piece(all, channels, AW_BAND)) {
-        for (int64_t inputs = aw_even_piece(all_inputs, MOST_INPUTS, 16); inputs;
-             inputs = inputs > FEWEST_INPUTS ? aw_halve_piece(all_inputs, inputs, 16) : 0) {
+        for (int64_t inputs = aw_even_piece(all_inputs, MOST_INPUTS, AW_LINE_FLOATS); inputs;
+             inputs = inputs > FEWEST_INPUTS ? aw_halve_piece(all_inputs, inputs, AW_LINE_FLOATS)
+                                             : 0) {
             config.value[INPUTS] = (int32_t)inputs;
             config.value[CHANNELS] = (int32_t)channels;
             configure_channels(plan, &config, &state->phases);
@@ -189,7 +189,7 @@ static void offer_box(search *state, aw_config config) {
                  config.value[SHARED]++)
                 offer_config(state, config);
         }
-        if (aw_tiling_count(&plan->tasks) >= 4 * (int64_t)state->device->processors &&
+        if (aw_tiling_count(&plan->tasks) >= 4 * (int64_t)state->best.device->processors &&
             channels <= 256)
             return;
     }
@@ -199,7 +199,7 @@ static aw_status offer(const aw_problem *problem, const aw_device_info *device, 
     const aw_conv_spec *conv = aw_conv_of(problem);
     AW_TRY(aw_cpu_require_gather(conv));
     AW_TRY(aw_tiles_require(conv));
-    search state = {conv, device, method_of(conv, device), .own = offers};
+    search state = {conv, method_of(conv, device), .best = {device}};
     aw_points points[AW_MAX_POINT_CHOICES];
     for (int p = aw_list_points(&state.plan.job, points) - 1; p >= 0; p--) {
         aw_box_choice boxes[AW_MAX_BOXES];
@@ -208,7 +208,7 @@ static aw_status offer(const aw_problem *problem, const aw_device_info *device, 
             offer_box(&state, (aw_config){{points[p].height, points[p].width, boxes[i].rows,
                                            boxes[i].columns}});
     }
-    aw_offers_append(offers, &state.shared);
+    aw_offer_shortlist(offers, &state.best);
     return AW_OK;
 }
 

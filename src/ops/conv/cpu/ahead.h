@@ -1,0 +1,22 @@
+/* What to bring into the cache while a task multiplies.
+ *
+ * A thread mostly runs neighbouring tasks in turn, so a task can tell which will come after it.
+ */
+#ifndef AW_OPS_CONV_CPU_AHEAD_H
+#define AW_OPS_CONV_CPU_AHEAD_H
+
+#include "ops/conv/cpu/job.h"
+#include "simd/lookahead.h"
+
+/* Each sweep ends within `products` multiply-adds. It is empty if it would crowd the cache. */
+aw_sweep aw_sweep_output(const aw_cpu_job *job, const aw_region *region, double products);
+
+/* Over what a region of the output reads, of `count` input channels. */
+aw_sweep aw_sweep_input(const aw_cpu_job *job, const aw_region *region, int64_t first,
+                        int64_t count, double products);
+
+/* The next task's input, and the output of this task; or of the next, if tasks `write_early`. */
+aw_lookahead aw_look_past_task(const aw_cpu_job *job, const aw_tiling *tasks, int64_t task,
+                               bool write_early, double products_each_output);
+
+#endif

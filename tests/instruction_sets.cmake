@@ -1,0 +1,8 @@
+# The solver harness under each instruction set. Those that this processor lacks are skipped.
+set(if_present [["$1" devices --json | grep -q "\"$ANYWAVE_CPU_ISA\"" && shift || exit 77]])
+foreach(name amx avx512bf16 avx512 avx2 neon portable)
+  anywave_test(solvers_cpu_${name}
+               COMMAND sh -c "${if_present} && exec \"$@\"" sh $<TARGET_FILE:anywave_cli>
+                       $<TARGET_FILE:check_solvers> --device cpu --count 25 --configs 6 --size 3e6
+               ENVIRONMENT ANYWAVE_CPU_ISA=${name})
+endforeach()

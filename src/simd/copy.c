@@ -4,6 +4,7 @@
 
 typedef void (*copy_kernel)(const aw_copy_loops *loops);
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): two arguments are types */
 #define EACH_ELEMENT(loops, to_type, from_type, statement)                                         \
     for (int64_t p = 0; p < (loops)->plane.count; p++)                                             \
         for (int64_t r = 0; r < (loops)->row.count; r++)                                           \
@@ -15,6 +16,7 @@ typedef void (*copy_kernel)(const aw_copy_loops *loops);
                                         r * (loops)->row.from + c * (loops)->column.from);         \
                 statement;                                                                         \
             }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static void copy_elements(const aw_copy_loops *given) {
     const aw_copy_loops loops = *given;
@@ -81,7 +83,9 @@ void aw_simd_copy(const aw_simd *simd, char *to, aw_dtype to_type, const char *f
                   aw_dtype from_type, const aw_extent extents[AW_MAX_EXTENTS]) {
     aw_offsets shift = {0};
     aw_nest nest = aw_nest_of(extents, &shift);
-    aw_copy_loops loops = {to + shift.first, from + shift.second, to_type, from_type};
+    aw_copy_loops loops = {.to_type = to_type, .from_type = from_type};
+    loops.to = to + shift.first;
+    loops.from = from + shift.second;
     int64_t element = (int64_t)aw_dtype_size(from_type);
     int adjacent = 0;
     while (adjacent < nest.depth && nest.loop[adjacent].from != element)
@@ -112,7 +116,8 @@ void aw_simd_clear(char *to, aw_dtype type, const aw_extent extents[AW_MAX_EXTEN
             return;
         own[i] = (aw_extent){extents[i].count, extents[i].to, 0};
     }
-    aw_copy_loops loops = {.to = to, .from = to, .to_type = type};
+    aw_copy_loops loops = {.to_type = type};
+    loops.from = loops.to = to;
     aw_nest nest = aw_nest_of(own, &(aw_offsets){0});
     loops.column = aw_nest_take(&nest, long_loop(&nest));
     loops.row = aw_nest_take(&nest, 0);

@@ -105,18 +105,20 @@ INLINE void multiply_tile(aw_product_kind kind, int rows, int vectors, const til
 }
 
 /* The shapes of tile that fit the registers, as X(kind, rows, vectors). */
-#define TILES_OF_WIDTH(X, kind, vectors)                                                           \
+/* clang-format off */
+#define SHORT_TILES(X, kind, vectors)                                                              \
     X(kind, 1, vectors) X(kind, 2, vectors) X(kind, 3, vectors) X(kind, 4, vectors)
-#define TALL_TILES(X, kind, vectors) TILES_OF_WIDTH(X, kind, vectors) X(kind, 6, vectors)
+#define ALL_HEIGHTS(X, kind, vectors) SHORT_TILES(X, kind, vectors) X(kind, 6, vectors)
 #if VECTOR_REGISTERS == 32
 #define TILES(X, kind)                                                                             \
-    TALL_TILES(X, kind, 1)                                                                         \
-    TALL_TILES(X, kind, 2) TALL_TILES(X, kind, 3) TALL_TILES(X, kind, 4) X(kind, 1, 8) X(kind, 2, 8)
+    ALL_HEIGHTS(X, kind, 1) ALL_HEIGHTS(X, kind, 2) ALL_HEIGHTS(X, kind, 3)                        \
+    ALL_HEIGHTS(X, kind, 4) X(kind, 1, 8) X(kind, 2, 8)
 #else
 #define TILES(X, kind)                                                                             \
-    TALL_TILES(X, kind, 1)                                                                         \
-    TALL_TILES(X, kind, 2) TILES_OF_WIDTH(X, kind, 3) X(kind, 1, 4) X(kind, 2, 4) X(kind, 1, 8)
+    ALL_HEIGHTS(X, kind, 1) ALL_HEIGHTS(X, kind, 2) SHORT_TILES(X, kind, 3)                        \
+    X(kind, 1, 4) X(kind, 2, 4) X(kind, 1, 8)
 #endif
+/* clang-format on */
 
 typedef tile_kernel tile_kernels[AW_TILE_ROWS + 1][MOST_VECTORS + 1];
 

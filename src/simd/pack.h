@@ -23,7 +23,8 @@ INLINE vec load_as(aw_dtype type, const char *from, int count) {
 INLINE halves to_bf16(vec value) {
     vec_u32 bits = (vec_u32)value;
     vec rounded = (vec)(bits + 0x7fff + (bits >> 16 & 1)), quiet = (vec)(bits | 0x400000);
-    return low_halves((vec_u32)choose(value == value, rounded, quiet) >> 16);
+    vec_i32 is_nan = (vec_i32)(bits & 0x7fffffff) > 0x7f800000;
+    return low_halves((vec_u32)choose(is_nan, quiet, rounded) >> 16);
 }
 
 INLINE void store_as(aw_dtype type, char *to, vec value, int count) {

@@ -100,9 +100,10 @@ INLINE void collect(int points, int count, bool scaled, const vec *values, vec *
         vec plus = values[2 * pair + 1], minus = values[2 * pair + 2];
         vec halves_of_pair[2] = {plus + minus, plus - minus};
         double power = scaled ? scale_of(points, pair) : 1;
-        UNROLLED for (int i = 0; i < count; i++, power *= point_of(points, pair)) {
+        UNROLLED for (int i = 0; i < count; i++) {
             vec term = halves_of_pair[i % 2] * (float)power;
             sums[i] = pair ? sums[i] + term : term;
+            power *= point_of(points, pair);
         }
     }
     sums[0] += values[0] * (scaled ? scale_of(points, -1) : 1);
@@ -170,13 +171,15 @@ INLINE void contract(int points, int count, const aw_transform *pass) {
 }
 
 /* Every count from 2 to one below the points, as X(points, count). */
-#define COUNTS_TO_3(X, points) X(points, 2) X(points, 3)
-#define COUNTS_TO_5(X, points) COUNTS_TO_3(X, points) X(points, 4) X(points, 5)
+/* clang-format off */
 #define PARTIAL_TRANSFORMS(X)                                                                      \
-    COUNTS_TO_3(X, 4)                                                                              \
-    COUNTS_TO_3(X, 5)                                                                              \
-    X(5, 4) COUNTS_TO_5(X, 6) COUNTS_TO_5(X, 7) X(7, 6) COUNTS_TO_5(X, 8) X(8, 6) X(8, 7)
+    X(4, 2) X(4, 3)                                                                                \
+    X(5, 2) X(5, 3) X(5, 4)                                                                        \
+    X(6, 2) X(6, 3) X(6, 4) X(6, 5)                                                                \
+    X(7, 2) X(7, 3) X(7, 4) X(7, 5) X(7, 6)                                                        \
+    X(8, 2) X(8, 3) X(8, 4) X(8, 5) X(8, 6) X(8, 7)
 #define ALL_TRANSFORMS(X) PARTIAL_TRANSFORMS(X) X(4, 4) X(5, 5) X(6, 6) X(7, 7) X(8, 8)
+/* clang-format on */
 
 #define EXPAND_KERNEL(points, count)                                                               \
     static void expand_##points##_##count(const aw_transform *pass) {                              \

@@ -54,7 +54,8 @@ static void forget_workers(void) {
     pool.lock = (aw_mutex)AW_MUTEX_INIT;
     pool.posted = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     pool.open = NULL;
-    pool.workers = pool.seated = 0;
+    pool.workers = 0;
+    pool.seated = 0;
 }
 
 static void free_scratch(void *scratch) {

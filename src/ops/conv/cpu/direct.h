@@ -26,6 +26,6 @@ aw_tiling aw_direct_packing(const aw_direct *direct);
 int64_t aw_direct_packed_bytes(const aw_direct *direct);
 
 void aw_direct_pack_task(const void *arguments, int64_t task, void *scratch);
-void aw_direct_task(const void *arguments, int64_t task, void *scratch);
+void aw_direct_task(const void *arguments, int64_t index, void *scratch);
 
 #endif

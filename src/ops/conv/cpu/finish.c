@@ -88,7 +88,8 @@ static const char *stage_beside(const aw_cpu_job *job, const aw_block *sums, con
 
 static aw_block stage_bias(const aw_cpu_job *job, const aw_block *bias, int lanes, char *scratch) {
     int64_t groups = bias->count.at[AW_GROUP], channels = bias->count.at[AW_CHANNEL];
-    aw_block staged = {scratch, AW_F32, {{1, 1, 1, 1, groups, channels}}};
+    aw_block staged = {.dtype = AW_F32, .count = {{1, 1, 1, 1, groups, channels}}};
+    staged.data = scratch;
     staged.stride.at[AW_GROUP] = (int64_t)sizeof(float) * (lanes == AW_GROUP ? 1 : channels);
     staged.stride.at[AW_CHANNEL] = (int64_t)sizeof(float) * (lanes == AW_GROUP ? groups : 1);
     aw_block_copy(job->simd, &staged, bias);

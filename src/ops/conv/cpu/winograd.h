@@ -38,6 +38,6 @@ aw_band_layout aw_band_layout_of(const aw_cpu_job *job, const aw_tiles *tiles, c
 int64_t aw_band_staging_bytes(const aw_tiles *tiles, const aw_band_layout *layout);
 
 void aw_winograd_pack_task(const void *arguments, int64_t task, void *scratch);
-void aw_winograd_task(const void *arguments, int64_t task, void *scratch);
+void aw_winograd_task(const void *arguments, int64_t index, void *scratch);
 
 #endif

@@ -1,6 +1,7 @@
 #include "ops/conv/matrix/variant.h"
 
 #include "base/tensor.h"
+#include "ops/conv/gpu/epilogue.h"
 
 typedef struct tile_table {
     const aw_tile *tiles;
@@ -9,6 +10,7 @@ typedef struct tile_table {
 
 #define TABLE(tiles) ((tile_table){tiles, AW_COUNT(tiles)})
 
+/* For matrix units fed by asynchronous copies. */
 static const aw_tile pipelined_tiles[] = {
     {256, 128, 64, 64, 128, 3, 1},      {128, 160, 64, 80, 128, 3, 2},
     {128, 128, 64, 64, 128, 3, 2},      {128, 96, 64, 48, 128, 3, 2},
@@ -17,6 +19,7 @@ static const aw_tile pipelined_tiles[] = {
     {128, 16, 32, 16, 128, 2, 4, true},
 };
 
+/* For copies through registers, in 64 KiB. */
 static const aw_tile staged_tiles[] = {
     {128, 128, 64, 32, 64, 2, 1},
     {128, 64, 32, 32, 64, 2, 2},
@@ -24,6 +27,7 @@ static const aw_tile staged_tiles[] = {
     {128, 16, 32, 16, 64, 2, 2},
 };
 
+/* For FMA fed by asynchronous copies. */
 static const aw_tile fma_tiles[] = {
     {128, 128, 64, 64, 128, 3, 2},
     {128, 64, 64, 32, 64, 3, 3},
@@ -31,14 +35,14 @@ static const aw_tile fma_tiles[] = {
     {128, 16, 32, 16, 64, 3, 4},
 };
 
-static const aw_tile small_tiles[] = {
+static const aw_tile f64_tiles[] = {
     {64, 64, 32, 32, 64, 2, 2},
 };
 
 static tile_table chunk_tiles(const aw_device_info *device, const aw_variant *variant) {
     aw_family family = variant->unit.family;
     if (variant->dtype == AW_F64)
-        return TABLE(small_tiles);
+        return TABLE(f64_tiles);
     if (!aw_has_async_copy(device) || variant->dtype == AW_I8)
         return TABLE(staged_tiles);
     return family == AW_FAMILY_MMA ? TABLE(pipelined_tiles) : TABLE(fma_tiles);
@@ -54,6 +58,18 @@ static void add_if_it_fits(aw_variants *variants, const aw_device_info *device,
     if (aw_variant_shared_bytes(variant) <= device->shared_bytes &&
         (!variant->wgrad || power_of_two(variant->tile.columns)))
         variants->variant[variants->count++] = *variant;
+}
+
+static bool all_blocks_fit(const aw_variant *variant, const aw_device_info *device) {
+    return (int64_t)aw_variant_shared_bytes(variant) * variant->tile.blocks <= device->shared_bytes;
+}
+
+/* The tables suit Hopper's shared memory. With less, shallower stages keep as many blocks busy. */
+static void shrink_to_fit(aw_variant *variant, const aw_device_info *device) {
+    for (int stages = 4; stages >= 3 && !all_blocks_fit(variant, device); stages--) {
+        variant->tile.depth_bytes = 64;
+        variant->tile.stages = stages;
+    }
 }
 
 /* The element kernels give each thread a row. The narrow one has registers left for long sums. */
@@ -79,6 +95,8 @@ aw_variants aw_variants_of(const aw_device_info *device, aw_dtype dtype, bool al
     variant.chunks = true;
     for (int i = 0; i < table.count; i++) {
         variant.tile = table.tiles[i];
+        if (variant.tile.stages > 2)
+            shrink_to_fit(&variant, device);
         add_if_it_fits(&variants, device, &variant);
     }
     return variants;
@@ -91,12 +109,13 @@ int aw_variant_waves(const aw_variant *variant) {
 
 /* The stages, block_notes, and the element kernels' own notes. Each kernel asserts that it fits. */
 int aw_variant_shared_bytes(const aw_variant *variant) {
+    enum { OFFSET_BYTES = 8, WALK_NOTES_BYTES = 288, TAP_SOURCE_BYTES = 40 };
     const aw_tile *tile = &variant->tile;
-    int offset_bytes = sizeof(int64_t),
-        row_chunks = tile->rows * (int)aw_dtype_size(variant->dtype) / AW_VECTOR_BYTES;
-    int notes = (2 * tile->rows + tile->columns + 1) * offset_bytes;
+    int sum_bytes = (int)aw_dtype_size(aw_accumulator_of(variant->dtype));
+    int row_chunks = tile->rows * (int)aw_dtype_size(variant->dtype) / AW_VECTOR_BYTES;
+    int notes = (2 * tile->rows + 1) * OFFSET_BYTES + tile->columns * sum_bytes;
     if (!variant->chunks)
-        notes += (variant->wgrad ? 5 * row_chunks : 36) * offset_bytes;
+        notes += variant->wgrad ? row_chunks * TAP_SOURCE_BYTES : WALK_NOTES_BYTES;
     return tile->stages * (tile->rows + tile->columns) * tile->depth_bytes + notes;
 }
 

@@ -3,6 +3,7 @@
 #include "plan/choice.h"
 #include "support/testing.h"
 
+#include <stdio.h>
 #include <string.h>
 
 typedef struct attempt {
@@ -73,6 +74,17 @@ static void wide_padding_folds_many_images(void **state) {
                        "reflect,circular -F 2 --layout last");
 }
 
+static void pointwise_layers_read_planes_in_place(void **state) {
+    (void)state;
+    const char *const passes[] = {"-F 1 -b 1", "-F 2", "-F 4"};
+    for (int i = 0; i < AW_COUNT(passes); i++) {
+        char line[128];
+        snprintf(line, sizeof line, "convfp16 -n 3 -c 150 -k 70 -g 2 -H 6 -W 12 -y 1 -x 1 %s",
+                 passes[i]);
+        check_line(line, "chunks=2,rows=128,columns=64");
+    }
+}
+
 static void the_range_word_holds_large_filters(void **state) {
     (void)state;
     check_line("convfp16 -n 1 -c 8 -k 8 -H 3 -W 3 -y 128 -x 32 -p 64 -q 16 -F 1 --layout last",
@@ -119,6 +131,7 @@ int main(void) {
         cmocka_unit_test(phases_between_the_taps_are_only_the_epilogue),
         cmocka_unit_test(a_stride_far_past_the_image_has_no_phases),
         cmocka_unit_test(wide_padding_folds_many_images),
+        cmocka_unit_test(pointwise_layers_read_planes_in_place),
         cmocka_unit_test(the_range_word_holds_large_filters),
         cmocka_unit_test(a_sum_of_several_chains_needs_no_workspace),
         cmocka_unit_test(an_empty_batch_has_a_zero_gradient),

@@ -1,8 +1,8 @@
 /* A block's share of the product: ROWS x COLUMNS sums, WAVE_ROWS x WAVE_COLUMNS to a wave.
  *
  * Shared memory holds STAGES pairs of operand tiles, each DEPTH_BYTES deep, and then the block's
- * notes. The kernel's file defines TRANSPOSED, the tiles' orientation, and WIDE, for 64-bit
- * indices.
+ * notes. The kernel's file defines A_TRANSPOSED and B_TRANSPOSED, the tiles' orientations, and
+ * WIDE, for 64-bit indices.
  */
 #ifndef AW_OPS_CONV_MATRIX_BLOCK_CUH
 #define AW_OPS_CONV_MATRIX_BLOCK_CUH
@@ -38,6 +38,11 @@ DEVICE position take(position *n, aw_divisor64 radix) {
     position whole = *n;
     *n = quotient(whole, radix);
     return whole - *n * (position)radix.value;
+}
+
+/* For the kernels that load chunks. Their offsets wrap; those that are used fit 32 bits. */
+DEVICE const chunk *chunk_at(const aw_factor_args *factor, u32 offset) {
+    return (const chunk *)factor->base + (i32)offset;
 }
 
 typedef struct block_place {
@@ -96,19 +101,20 @@ DEVICE int wave_column(void) {
     return wave_id() % WAVES_ACROSS * WAVE_COLUMNS;
 }
 
-DEVICE shared_tile operand_tile(char *base, int side, int origin) {
-    shared_tile tile = {base, TRANSPOSED ? side * ELEMENT_BYTES : DEPTH_BYTES, TRANSPOSED, true,
+DEVICE shared_tile operand_tile(char *base, int side, bool transposed, int origin) {
+    shared_tile tile = {base, transposed ? side * ELEMENT_BYTES : DEPTH_BYTES, transposed, true,
                         origin};
     return tile;
 }
 
 /* A stage is named by its offset in bytes. */
 DEVICE shared_tile a_tile(int stage) {
-    return operand_tile(shared_memory() + stage, ROWS, wave_row());
+    return operand_tile(shared_memory() + stage, ROWS, A_TRANSPOSED, wave_row());
 }
 
 DEVICE shared_tile b_tile(int stage) {
-    return operand_tile(shared_memory() + stage + ROWS * DEPTH_BYTES, COLUMNS, wave_column());
+    return operand_tile(shared_memory() + stage + ROWS * DEPTH_BYTES, COLUMNS, B_TRANSPOSED,
+                        wave_column());
 }
 
 typedef struct wave_sums {

@@ -93,7 +93,7 @@ static double load_cycles(const aw_scheme *scheme) {
             tile->cached && aw_conv_taps(scheme->conv) > 1 ? fitted.l1_byte : fitted.cache_byte;
         double pixel_chunks = (double)aw_ceil_div(scheme->a.channels, aw_scheme_chunk(scheme));
         double a_chunk = fitted.lone_chunk / pixel_chunks + variant->wgrad * fitted.wgrad_chunk;
-        double finding = tile->rows * a_chunk / AW_VECTOR_BYTES;
+        double finding = !variant->planar * tile->rows * a_chunk / AW_VECTOR_BYTES;
         return (rows * a_byte + finding) * tile->depth_bytes + b_cycles;
     }
     if (variant->wgrad || !(scheme->repack_b || aw_factor_in_chunks(&scheme->b)))

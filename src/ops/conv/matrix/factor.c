@@ -82,6 +82,16 @@ bool aw_factor_in_chunks(const aw_factor *factor) {
            steps % chunk_elements(factor) == 0 && span / chunk_elements(factor) <= MOST_CHUNKS;
 }
 
+aw_factor aw_factor_planes(const aw_factor *factor) {
+    const aw_factor_axis *inner = &factor->axis[AW_FACTOR_AXES - 1];
+    aw_factor planes = *factor;
+    planes.channels = inner->size;
+    planes.channel_stride = inner->stride;
+    planes.axis[AW_FACTOR_AXES - 1] =
+        (aw_factor_axis){factor->channels, factor->channels > 1 ? factor->channel_stride : 0};
+    return planes;
+}
+
 bool aw_factor_pixel_stride(const aw_factor *factor, int64_t *stride) {
     int64_t pixels = 1;
     *stride = 0;

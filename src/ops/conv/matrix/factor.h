@@ -31,6 +31,9 @@ aw_factor aw_factor_w(const aw_conv_spec *conv);
 /* Whether the chunk kernels can read it where it lies. */
 bool aw_factor_in_chunks(const aw_factor *factor);
 
+/* The same image with its channels and its inner axis exchanged. */
+aw_factor aw_factor_planes(const aw_factor *factor);
+
 /* The stride between pixels, where the outer axis and space are one run. */
 bool aw_factor_pixel_stride(const aw_factor *factor, int64_t *stride);
 

@@ -94,7 +94,9 @@ bool aw_gather_prepare(aw_scheme *scheme) {
     bool forward = conv->pass == AW_CONV_FORWARD, chunks = scheme->variant.chunks;
     scheme->a = forward ? aw_factor_x(conv) : aw_factor_y(conv);
     scheme->b = aw_factor_w(conv);
-    scheme->repack_a = chunks && !aw_factor_in_chunks(&scheme->a);
+    if (scheme->variant.planar && !aw_scheme_reads_planes(scheme, &scheme->a))
+        return false;
+    scheme->repack_a = chunks && !scheme->variant.planar && !aw_factor_in_chunks(&scheme->a);
     scheme->repack_b = (chunks || scheme->repack_b) && !aw_factor_in_chunks(&scheme->b);
     scheme->folds_after = chunks && !forward && !aw_conv_pads_with_zeros(conv);
 
@@ -141,7 +143,7 @@ aw_status aw_gather_add(aw_program *program, const aw_scheme *scheme) {
         shift += 2 * axis->range_bits;
     }
     aw_step step = {.arguments = &args, .argument_bytes = sizeof args};
-    aw_factor_bind(&step, &args.input, &scheme->a, unit);
+    aw_scheme_bind(scheme, &step, &args.input, &scheme->a);
     aw_factor_bind(&step, &args.weights, &weights, unit);
     return aw_product_add(program, scheme, &step, &args.product);
 }

@@ -4,7 +4,7 @@
 #ifndef AW_OPS_CONV_MATRIX_GATHER_CUH
 #define AW_OPS_CONV_MATRIX_GATHER_CUH
 
-#define TRANSPOSED false
+#define IS_WEIGHT_GRADIENT false
 
 #include "ops/conv/matrix/gather_args.h"
 #include "ops/conv/matrix/loop.cuh"

@@ -3,16 +3,18 @@
  * A thread copies the same chunk of the depth for several rows, so it finds a tap once a step. The
  * taps that keep a row inside the image are a range on each axis. One word holds a row's six bounds
  * and another a tap's, in fields such that their sum has each field's top bit set just when the tap
- * is in range. Offsets count chunks, and wrap; those that are used fit 32 bits.
+ * is in range.
  */
 #define WIDE 0
 #define ASYNC HAS_ASYNC_COPY
+#define A_TRANSPOSED false
+#define B_TRANSPOSED false
 
 #include "ops/conv/matrix/gather.cuh"
+#include "ops/conv/matrix/lines.cuh"
 
-#define LINES_AT_ONCE (THREADS / DEPTH_CHUNKS)
-#define A_COPIES (ROWS / LINES_AT_ONCE)
-#define B_COPIES CEIL_DIV(COLUMNS, LINES_AT_ONCE)
+#define A_COPIES COPIES_FOR(ROWS)
+#define B_COPIES COPIES_FOR(COLUMNS)
 
 typedef struct source {
     u32 offset, range;
@@ -29,19 +31,6 @@ struct loader {
     bool live;
     chunk held_a[A_COPIES], held_b[B_COPIES];
 };
-
-DEVICE int line_of(int copy) {
-    return thread_id() / DEPTH_CHUNKS + copy * LINES_AT_ONCE;
-}
-
-DEVICE bool has_column(int copy) {
-    return COLUMNS % LINES_AT_ONCE == 0 || line_of(copy) < COLUMNS;
-}
-
-DEVICE char *slot_of(shared_tile tile, int copy) {
-    return tile_address_down(tile, line_of(0), copy * LINES_AT_ONCE,
-                             thread_id() % DEPTH_CHUNKS * CHUNK_ELEMENTS);
-}
 
 DEVICE u32 top_bit(const aw_gather_axis_args *axis) {
     return 1U << (axis->range_bits - 1);
@@ -73,7 +62,7 @@ DEVICE source row_source(const aw_gather_args *args, const block_place *block, c
 }
 
 DEVICE void seek(loader *from, position step) {
-    from->next_chunk = step * DEPTH_CHUNKS + thread_id() % DEPTH_CHUNKS;
+    from->next_chunk = step * DEPTH_CHUNKS + chunk_in_line();
 }
 
 DEVICE void begin_step(loader *from, bool live) {
@@ -102,28 +91,21 @@ DEVICE void fetch(loader *from, int stage, int part) {
     UNROLL for (int i = 0; i < A_COPIES; i++) {
         if (!in_part(i, A_COPIES + B_COPIES, part))
             continue;
-        const chunk *input =
-            (const chunk *)args->input.base + (i32)(from->rows[i].offset + from->tap.offset);
+        const chunk *input = chunk_at(&args->input, from->rows[i].offset + from->tap.offset);
         bool inside = (~(from->rows[i].range + from->tap.range) & top_bits) == 0;
         from->held_a[i] = CACHED ? copy_start_cached(slot_of(a_tile(stage), i), input, inside)
                                  : copy_start(slot_of(a_tile(stage), i), input, inside);
     }
     UNROLL for (int i = 0; i < B_COPIES; i++) {
-        const chunk *weights =
-            (const chunk *)args->weights.base + (i32)(from->columns[i] + from->w_offset);
-        if (in_part(A_COPIES + i, A_COPIES + B_COPIES, part) && has_column(i))
+        const chunk *weights = chunk_at(&args->weights, from->columns[i] + from->w_offset);
+        if (in_part(A_COPIES + i, A_COPIES + B_COPIES, part) && has_line(i, COLUMNS))
             from->held_b[i] = copy_start(slot_of(b_tile(stage), i), weights, from->live);
     }
 }
 
 DEVICE void deliver(loader *from, int stage) {
-    UNROLL for (int i = 0; i < A_COPIES; i++) {
-        copy_finish(slot_of(a_tile(stage), i), from->held_a[i]);
-    }
-    UNROLL for (int i = 0; i < B_COPIES; i++) {
-        if (has_column(i))
-            copy_finish(slot_of(b_tile(stage), i), from->held_b[i]);
-    }
+    finish_lines(a_tile(stage), ROWS, from->held_a);
+    finish_lines(b_tile(stage), COLUMNS, from->held_b);
 }
 
 /* Each row is worked out by one thread, and passed on through the stage that is filled last. */
@@ -138,11 +120,10 @@ DEVICE void find_sources(loader *from, const block_place *block) {
     UNROLL for (int i = 0; i < A_COPIES; i++) {
         from->rows[i] = sources[line_of(i)];
     }
-    /* Columns past the end repeat the last one, and are never stored. */
     u32 w_start = (u32)block->group * (u32)args->weights.group + (u32)from->own.w_start;
     UNROLL for (int i = 0; i < B_COPIES; i++) {
-        position column = MIN(block->column + line_of(i), (position)args->product.columns - 1);
-        from->columns[i] = w_start + (u32)column * (u32)args->weights.outer;
+        from->columns[i] =
+            w_start + line_offset(block->column, i, args->product.columns, args->weights.outer);
     }
 }
 

@@ -7,21 +7,23 @@
  */
 #define WIDE 1
 #define ASYNC 0
+#define A_TRANSPOSED false
+#define B_TRANSPOSED false
 
 #include "ops/conv/matrix/elements.cuh"
 #include "ops/conv/matrix/gather.cuh"
+#include "ops/conv/matrix/lines.cuh"
 #include "ops/conv/matrix/padding.cuh"
 
-#define LINES_AT_ONCE (THREADS / DEPTH_CHUNKS)
-#define B_COPIES CEIL_DIV(COLUMNS, LINES_AT_ONCE)
+#define B_COPIES COPIES_FOR(COLUMNS)
 
 static_assert(ROWS == THREADS, "a thread for each row");
 
 /* What the walk over the taps needs now and then. It would not fit AMD's scalar registers. */
 typedef struct walk_axis {
     aw_divisor64 taps, spacing;
-    i64 in_size, in_stride, tap_step, w_step;
-    int source_mode;
+    i64 in_size, out_size, in_start, in_stride, tap_step, w_step;
+    int in_step, source_mode;
 } walk_axis;
 
 typedef struct walk_notes {
@@ -81,10 +83,6 @@ DEVICE void begin_step(loader *from, bool live) {
     from->channels = live ? (int)MIN(from->args->channels - from->channel, DEPTH) : 0;
 }
 
-DEVICE int line_of(int copy) {
-    return thread_id() / DEPTH_CHUNKS + copy * LINES_AT_ONCE;
-}
-
 DEVICE chunk load_weights(const loader *from, int column, int depth) {
     const aw_factor_args *weights = &from->args->weights;
     i64 at = from->w_offset + column * weights->outer + (from->channel + depth) * weights->channel;
@@ -105,8 +103,7 @@ DEVICE void fetch(loader *from, int, int) {
             load_elements(input->base, at, input->channel, count - i * CHUNK_ELEMENTS);
     }
     UNROLL for (int i = 0; i < B_COPIES; i++) {
-        from->held_b[i] =
-            load_weights(from, line_of(i), thread_id() % DEPTH_CHUNKS * CHUNK_ELEMENTS);
+        from->held_b[i] = load_weights(from, line_of(i), chunk_in_line() * CHUNK_ELEMENTS);
     }
 }
 
@@ -115,34 +112,40 @@ DEVICE void deliver(loader *from, int stage) {
         *(chunk *)tile_address(a_tile(stage), thread_id(), i * CHUNK_ELEMENTS) =
             pack_elements(&from->held_a[i]);
     }
-    int depth = thread_id() % DEPTH_CHUNKS * CHUNK_ELEMENTS;
     UNROLL for (int i = 0; i < B_COPIES; i++) {
-        if (line_of(i) < COLUMNS)
-            *(chunk *)tile_address(b_tile(stage), line_of(i), depth) = from->held_b[i];
+        if (has_line(i, COLUMNS))
+            *(chunk *)slot_of(b_tile(stage), i) = from->held_b[i];
     }
 }
 
 DEVICE void note_walk(const aw_gather_args *args, const phase *own) {
     UNROLL for (int i = 0; i < 3; i++) {
         const aw_gather_axis_args *axis = &args->axis[i];
-        walk_axis noted = {
-            taps_of(args, own, i),     axis->spacing, axis->in_size,    args->input.space[i],
-            (i64)axis->tap_step.value, axis->w_step,  axis->source_mode};
+        walk_axis noted = {taps_of(args, own, i),
+                           axis->spacing,
+                           axis->in_size,
+                           axis->out_size,
+                           own->in_start[i],
+                           args->input.space[i],
+                           (i64)axis->tap_step.value,
+                           axis->w_step,
+                           axis->in_step,
+                           axis->source_mode};
         if (thread_id() == 0)
             walk()->axis[i] = noted;
     }
 }
 
 /* Aims the loader at an image of its row. False where no row of the block has that image. */
-DEVICE bool aim_at_image(loader *from, const phase *own, const pixel *row, const u32 image[3]) {
+DEVICE bool aim_at_image(loader *from, const pixel *row, const u32 image[3]) {
+    barrier();
     from->row_exists = row->exists;
     UNROLL for (int i = 0; i < 3; i++) {
-        const aw_gather_axis_args *axis = &from->args->axis[i];
+        const walk_axis *axis = &walk()->axis[i];
         i64 at = row->at[i];
-        from->row_exists &= find_image(&at, axis->out_size, &axis->fold, image[i]);
-        from->row_start[i] = at * axis->in_step + own->in_start[i];
+        from->row_exists &= find_image(&at, axis->out_size, &from->args->axis[i].fold, image[i]);
+        from->row_start[i] = at * axis->in_step + axis->in_start;
     }
-    barrier();
     if (thread_id() == 0)
         walk()->vote = false;
     barrier();
@@ -181,7 +184,7 @@ KERNEL(THREADS, BLOCKS) gather_elements(const aw_gather_args given) {
     wave_sums sums = {};
     u32 image[3] = {0, 0, 0};
     do {
-        if (aim_at_image(&from, &own, &row, image))
+        if (aim_at_image(&from, &row, image))
             multiply_range(&sums, &from, steps);
     } while (next_image(args, image));
     store_block(&args->product, &sums);

@@ -28,6 +28,23 @@ bool aw_axis_is_short(const aw_conv_axis *axis) {
     return reach < 1 << 29;
 }
 
+bool aw_scheme_reads_planes(const aw_scheme *scheme, const aw_factor *image) {
+    for (int i = 0; i < 3; i++) {
+        const aw_conv_axis *axis = &scheme->conv->axis[i];
+        if (axis->filter > 1 || axis->stride > 1 || axis->pad_low || axis->pad_high ||
+            axis->in != axis->out || (i < 2 && axis->in > 1))
+            return false;
+    }
+    aw_factor planes = aw_factor_planes(image);
+    return aw_factor_in_chunks(&planes);
+}
+
+void aw_scheme_bind(const aw_scheme *scheme, aw_step *step, aw_factor_args *args,
+                    const aw_factor *image) {
+    aw_factor read = scheme->variant.planar ? aw_factor_planes(image) : *image;
+    aw_factor_bind(step, args, &read, scheme->variant.chunks ? aw_scheme_chunk(scheme) : 1);
+}
+
 static void set_grid(aw_step *step, aw_product_args *args, const aw_scheme *scheme) {
     args->column_tiles = aw_divisor64_of(column_tiles(scheme));
     args->phases = aw_divisor64_of(scheme->product.phases);

@@ -50,6 +50,13 @@ bool aw_scheme_stores_chunks(const aw_scheme *scheme);
 /* Whether an axis's positions leave the chunk kernels' 32-bit arithmetic room. */
 bool aw_axis_is_short(const aw_conv_axis *axis);
 
+/* Whether the planar kernels can read an image where it lies. */
+bool aw_scheme_reads_planes(const aw_scheme *scheme, const aw_factor *image);
+
+/* aw_factor_bind for an image, in the form that the scheme's kernel reads. */
+void aw_scheme_bind(const aw_scheme *scheme, aw_step *step, aw_factor_args *args,
+                    const aw_factor *image);
+
 /* Completes `step`, in whose arguments `args` lies, and adds it and what finishes its sums. */
 aw_status aw_product_add(aw_program *program, const aw_scheme *scheme, aw_step *step,
                          aw_product_args *args);

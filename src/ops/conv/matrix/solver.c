@@ -33,7 +33,7 @@ static bool prepare(aw_scheme *scheme, const aw_conv_spec *conv, const aw_device
 static aw_offer offer_of(aw_scheme scheme, int64_t splits) {
     const aw_variant *variant = &scheme.variant;
     scheme.splits = splits;
-    aw_config config = {{[CHUNKS] = variant->chunks,
+    aw_config config = {{[CHUNKS] = aw_variant_loader(variant),
                          [ROWS] = variant->tile.rows,
                          [COLUMNS] = variant->tile.columns,
                          [SPLITS] = (int32_t)splits,
@@ -129,7 +129,7 @@ aw_status aw_matrix_build(const aw_conv_spec *conv, const aw_device_info *device
     for (int i = 0; i < variants.count; i++) {
         const aw_variant *variant = &variants.variant[i];
         aw_scheme scheme;
-        if (variant->chunks == value[CHUNKS] && variant->tile.rows == value[ROWS] &&
+        if (aw_variant_loader(variant) == value[CHUNKS] && variant->tile.rows == value[ROWS] &&
             variant->tile.columns == value[COLUMNS] &&
             prepare(&scheme, conv, device, variant, value[PACK])) {
             scheme.splits = value[SPLITS];

@@ -25,8 +25,6 @@
 static_assert(SLAB_FITS(SLAB_ROWS), "the stages cannot hold one fragment's rows");
 
 /* A weight gradient's rows always lie together, and its epilogue only scales. */
-#define IS_WEIGHT_GRADIENT TRANSPOSED
-
 DEVICE bool along_rows(const aw_product_args *product) {
     return IS_WEIGHT_GRADIENT || product->along_rows;
 }

@@ -85,6 +85,12 @@ static void add_element_variants(aw_variants *variants, const aw_device_info *de
     add_if_it_fits(variants, device, &variant);
 }
 
+static bool has_planar_twin(const aw_variant *variant) {
+    const aw_tile *tile = &variant->tile;
+    return variant->dtype != AW_I8 && tile->rows == 128 &&
+           (tile->columns == 128 || tile->columns == 64);
+}
+
 aw_variants aw_variants_of(const aw_device_info *device, aw_dtype dtype, bool allow_tf32,
                            bool wgrad) {
     aw_variants variants = {0};
@@ -98,6 +104,11 @@ aw_variants aw_variants_of(const aw_device_info *device, aw_dtype dtype, bool al
         if (variant.tile.stages > 2)
             shrink_to_fit(&variant, device);
         add_if_it_fits(&variants, device, &variant);
+        if (has_planar_twin(&variant)) {
+            aw_variant twin = variant;
+            twin.planar = true;
+            add_if_it_fits(&variants, device, &twin);
+        }
     }
     return variants;
 }
@@ -109,7 +120,7 @@ int aw_variant_waves(const aw_variant *variant) {
 
 /* The stages, block_notes, and the element kernels' own notes. Each kernel asserts that it fits. */
 int aw_variant_shared_bytes(const aw_variant *variant) {
-    enum { OFFSET_BYTES = 8, WALK_NOTES_BYTES = 288, TAP_SOURCE_BYTES = 40 };
+    enum { OFFSET_BYTES = 8, WALK_NOTES_BYTES = 320, TAP_SOURCE_BYTES = 40 };
     const aw_tile *tile = &variant->tile;
     int sum_bytes = (int)aw_dtype_size(aw_accumulator_of(variant->dtype));
     int row_chunks = tile->rows * (int)aw_dtype_size(variant->dtype) / AW_VECTOR_BYTES;
@@ -120,14 +131,16 @@ int aw_variant_shared_bytes(const aw_variant *variant) {
 }
 
 aw_kernel_spec aw_variant_kernel(const aw_variant *variant) {
-    static const aw_kernel_spec kernels[2][2] = {
+    static const aw_kernel_spec kernels[2][3] = {
         {{"ops/conv/matrix/gather_elements.cu", "gather_elements"},
-         {"ops/conv/matrix/gather_chunks.cu", "gather_chunks"}},
+         {"ops/conv/matrix/gather_chunks.cu", "gather_chunks"},
+         {"ops/conv/matrix/gather_planes.cu", "gather_planes"}},
         {{"ops/conv/matrix/wgrad_elements.cu", "wgrad_elements"},
-         {"ops/conv/matrix/wgrad_chunks.cu", "wgrad_chunks"}},
+         {"ops/conv/matrix/wgrad_chunks.cu", "wgrad_chunks"},
+         {"ops/conv/matrix/wgrad_planes.cu", "wgrad_planes"}},
     };
     const aw_tile *tile = &variant->tile;
-    aw_kernel_spec kernel = kernels[variant->wgrad][variant->chunks];
+    aw_kernel_spec kernel = kernels[variant->wgrad][aw_variant_loader(variant)];
     aw_kernel_define(&kernel, "ELEMENT", variant->dtype);
     aw_kernel_define(&kernel, "TF32", variant->unit.tf32);
     aw_kernel_define(&kernel, "ROWS", tile->rows);

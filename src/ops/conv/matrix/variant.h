@@ -17,6 +17,7 @@ typedef struct aw_tile {
 typedef struct aw_variant {
     bool wgrad;
     bool chunks;    /* loads whole chunks; otherwise single elements, which suits any problem */
+    bool planar;    /* the image's chunks run along its pixels, not its channels */
     bool long_sums; /* may sum more than AW_LONGEST_CHAIN terms */
     aw_dtype dtype;
     aw_matrix_unit unit;
@@ -32,6 +33,11 @@ typedef struct aw_variants {
 
 aw_variants aw_variants_of(const aw_device_info *device, aw_dtype dtype, bool allow_tf32,
                            bool wgrad);
+
+/* 0 for elements, 1 for chunks of channels, 2 for chunks of pixels. */
+static inline int aw_variant_loader(const aw_variant *variant) {
+    return variant->chunks + variant->planar;
+}
 
 aw_kernel_spec aw_variant_kernel(const aw_variant *variant);
 int aw_variant_waves(const aw_variant *variant);

@@ -15,9 +15,14 @@ bool aw_wgrad_prepare(aw_scheme *scheme) {
     int64_t pixels = conv->batch * aw_conv_out_pixels(conv), pixel_stride = 0;
     scheme->a = aw_factor_x(conv);
     scheme->b = aw_factor_y(conv);
-    scheme->repack_a = chunks && !aw_factor_in_chunks(&scheme->a);
-    scheme->repack_b = chunks && !(aw_factor_in_chunks(&scheme->b) &&
-                                   aw_factor_pixel_stride(&scheme->b, &pixel_stride));
+    bool planar = scheme->variant.planar;
+    if (planar &&
+        !(aw_scheme_reads_planes(scheme, &scheme->a) && aw_scheme_reads_planes(scheme, &scheme->b)))
+        return false;
+    scheme->repack_a = chunks && !planar && !aw_factor_in_chunks(&scheme->a);
+    scheme->repack_b =
+        chunks && !planar &&
+        !(aw_factor_in_chunks(&scheme->b) && aw_factor_pixel_stride(&scheme->b, &pixel_stride));
     scheme->product = (aw_product){
         tap_rows(scheme) * aw_conv_taps(conv), conv->out_channels, 1, pixels, (double)pixels, 1};
     bool chunks_serve = pixels > 0;
@@ -28,7 +33,6 @@ bool aw_wgrad_prepare(aw_scheme *scheme) {
 
 aw_status aw_wgrad_add(aw_program *program, const aw_scheme *scheme) {
     const aw_conv_spec *conv = scheme->conv;
-    int64_t unit = scheme->variant.chunks ? aw_scheme_chunk(scheme) : 1;
     aw_wgrad_args args = {
         .tap_rows = aw_divisor64_of(tap_rows(scheme)),
         .channels = conv->in_channels,
@@ -43,10 +47,11 @@ aw_status aw_wgrad_add(aw_program *program, const aw_scheme *scheme) {
             (int)axis.pad_mode};
     }
     aw_factor y = scheme->b;
-    if (scheme->variant.chunks) /* which step through y by the inner stride alone */
+    /* wgrad_chunks.cu steps through y by the inner stride alone. */
+    if (scheme->variant.chunks && !scheme->variant.planar)
         aw_factor_pixel_stride(&scheme->b, &y.axis[AW_FACTOR_AXES - 1].stride);
     aw_step step = {.arguments = &args, .argument_bytes = sizeof args};
-    aw_factor_bind(&step, &args.x, &scheme->a, unit);
-    aw_factor_bind(&step, &args.y, &y, unit);
+    aw_scheme_bind(scheme, &step, &args.x, &scheme->a);
+    aw_scheme_bind(scheme, &step, &args.y, &y);
     return aw_product_add(program, scheme, &step, &args.product);
 }

@@ -1,10 +1,9 @@
 /* The weight gradient as a product: a row is a tap and a channel of x, a column is a channel of y,
- * and the depth runs over y's pixels. Channels lie along the lines, so both tiles are transposed.
- */
+ * and the depth runs over y's pixels.  */
 #ifndef AW_OPS_CONV_MATRIX_WGRAD_CUH
 #define AW_OPS_CONV_MATRIX_WGRAD_CUH
 
-#define TRANSPOSED true
+#define IS_WEIGHT_GRADIENT true
 
 #include "ops/conv/matrix/loop.cuh"
 #include "ops/conv/matrix/store.cuh"

@@ -1,9 +1,10 @@
 /* wgrad.cuh where the channels of x and y are aligned chunks, padding is zeros, and y's pixels are
  * evenly spaced. A thread keeps its taps and channels throughout, and finds a few pixels each step.
- * Offsets count chunks, and wrap; those that are used fit 32 bits.
  */
 #define WIDE 0
 #define ASYNC HAS_ASYNC_COPY
+#define A_TRANSPOSED true
+#define B_TRANSPOSED true
 
 #include "ops/conv/matrix/wgrad.cuh"
 
@@ -77,7 +78,7 @@ DEVICE void fetch_x(loader *from, int stage, int line) {
         UNROLL for (int i = 0; i < 3; i++) {
             inside &= (u32)(at[i] + from->taps[t].reach[i]) < (u32)args->axis[i].in_size;
         }
-        const chunk *x = (const chunk *)args->x.base + (i32)(offset + from->taps[t].offset);
+        const chunk *x = chunk_at(&args->x, offset + from->taps[t].offset);
         char *slot = a_slot(stage, line, t);
         from->held_a[line][t] =
             CACHED ? copy_start_cached(slot, x, inside) : copy_start(slot, x, inside);
@@ -92,8 +93,7 @@ DEVICE void fetch(loader *from, int stage, int part) {
     }
     UNROLL for (int i = 0; i < B_COPIES; i++) {
         position index = from->pixel + b_line(i);
-        const chunk *gradient =
-            (const chunk *)y->base + (i32)(from->y_offset + (u32)index * (u32)y->space[2]);
+        const chunk *gradient = chunk_at(y, from->y_offset + (u32)index * (u32)y->space[2]);
         if (in_part(i, B_COPIES, part) && has_b_line(i))
             from->held_b[i] = copy_start(b_slot(stage, i), gradient, index < from->end);
     }

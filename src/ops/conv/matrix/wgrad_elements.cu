@@ -5,6 +5,8 @@
  */
 #define WIDE 1
 #define ASYNC 0
+#define A_TRANSPOSED true
+#define B_TRANSPOSED true
 
 #include "ops/conv/matrix/elements.cuh"
 #include "ops/conv/matrix/padding.cuh"

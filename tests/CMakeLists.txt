@@ -27,6 +27,7 @@ foreach(tool check_solvers print_reference)
 endforeach()
 foreach(device cpu cuda hip)
   anywave_test(solvers_${device} COMMAND check_solvers --device ${device} --size 5e6)
+  anywave_test(operators_${device} COMMAND check_solvers --device ${device} --size 5e6 --operators)
 endforeach()
 include(instruction_sets.cmake)
 

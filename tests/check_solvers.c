@@ -3,9 +3,10 @@
  * where the device is absent. */
 #include "base/arithmetic.h"
 #include "base/memory.h"
-#include "ops/conv/problem.h"
+#include "ops/operators.h"
 #include "plan/choice.h"
 #include "support/random_conv.h"
+#include "support/random_op.h"
 #include "support/testing.h"
 
 #include <getopt.h>
@@ -17,6 +18,7 @@
 static const char usage[] =
     "usage: check_solvers [OPTIONS]\n"
     "  --device ID     [cpu]\n"
+    "  --operators     the other operators' solvers, in place of convolution's\n"
     "  --solver NAME   only the solvers whose names begin so\n"
     "  --dtype NAME    only f32, f16, bf16, f64 or int8\n"
     "  --count N       problems for each solver [40]\n"
@@ -35,7 +37,7 @@ typedef struct harness {
     int64_t count, configs;
     uint64_t seed;
     double size, seconds;
-    bool tight, verbose;
+    bool operators, tight, verbose;
     aw_device *device;
     aw_device_info info;
 } harness;
@@ -47,6 +49,7 @@ typedef struct tried_config {
 
 /* What has been done with one solver. */
 typedef struct record {
+    const aw_operator *op;
     const aw_solver *solver;
     int64_t draws, problems, checks, failures;
     double error;
@@ -118,6 +121,8 @@ static void check_problem(const harness *run, record *done, const aw_problem *pr
                           aw_offers *offers) {
     aw_trial_options options = {
         .size = sizeof options, .seed = run->seed, .tight_inputs = run->tight};
+    if (run->operators) /* whose references go through a whole group or row for each output */
+        options.reference_operations = 4 * run->size;
     aw_trial *trial = NULL;
     done->problems++;
     if (aw_trial_create(run->device, problem, &options, &trial) != AW_OK) {
@@ -136,9 +141,11 @@ static aw_problem *next_problem(const harness *run, record *done, aw_offers *off
     const char *name = done->solver->name;
     uint64_t stream = aw_hash(aw_hash(AW_HASH_START, name, strlen(name)), &run->seed, 8);
     for (int i = 0; i < DRAWS_FOR_A_PROBLEM; i++) {
-        aw_problem *problem = random_conv(stream + (uint64_t)done->draws++, run->dtype, run->size);
+        uint64_t seed = stream + (uint64_t)done->draws++;
+        aw_problem *problem = run->operators ? random_op(done->op, seed, run->dtype, run->size)
+                                             : random_conv(seed, run->dtype, run->size);
         offers->count = 0;
-        if (!aw_problem_is_empty(problem) &&
+        if (problem->op == done->op && !aw_problem_is_empty(problem) &&
             done->solver->offer(problem, &run->info, offers) == AW_OK && offers->count)
             return problem;
         aw_problem_destroy(problem);
@@ -160,8 +167,9 @@ static bool must_be_reached(const harness *run, const aw_solver *solver) {
     return !strcmp(run->prefix, solver->name) || (kernels && run->dtype == ANY_DTYPE);
 }
 
-static bool check_solver(const harness *run, const aw_solver *solver, double seconds) {
-    record done = {.solver = solver};
+static bool check_solver(const harness *run, const aw_operator *op, const aw_solver *solver,
+                         double seconds) {
+    record done = {op, solver};
     double start = aw_os_seconds();
     do {
         aw_offers offers;
@@ -189,8 +197,9 @@ static bool check_solver(const harness *run, const aw_solver *solver, double sec
     return !done.failures;
 }
 
-static bool chosen(const harness *run, const aw_solver *solver) {
-    return solver->gpu == (run->info.backend != AW_CPU) &&
+static bool chosen(const harness *run, const aw_operator *op, const aw_solver *solver) {
+    return run->operators == (op != aw_operators[0]) &&
+           solver->gpu == (run->info.backend != AW_CPU) &&
            !strncmp(solver->name, run->prefix, strlen(run->prefix));
 }
 
@@ -217,6 +226,8 @@ static bool read_option(harness *run, int letter, const char *value) {
         return positive && (run->seed = (uint64_t)number);
     case 's':
         return positive && (run->seconds = number) > 0;
+    case 'o':
+        return (run->operators = true);
     case 'T':
         return (run->tight = true);
     case 'v':
@@ -227,17 +238,11 @@ static bool read_option(harness *run, int letter, const char *value) {
 }
 
 static bool read_options(harness *run, int argc, char **argv) {
-    static const struct option options[] = {{"device", 1, NULL, 'd'},
-                                            {"solver", 1, NULL, 'S'},
-                                            {"dtype", 1, NULL, 't'},
-                                            {"count", 1, NULL, 'n'},
-                                            {"configs", 1, NULL, 'c'},
-                                            {"size", 1, NULL, 'z'},
-                                            {"seed", 1, NULL, 'r'},
-                                            {"seconds", 1, NULL, 's'},
-                                            {"tight", 0, NULL, 'T'},
-                                            {"verbose", 0, NULL, 'v'},
-                                            {NULL}};
+    static const struct option options[] = {
+        {"device", 1, NULL, 'd'}, {"solver", 1, NULL, 'S'},  {"dtype", 1, NULL, 't'},
+        {"count", 1, NULL, 'n'},  {"configs", 1, NULL, 'c'}, {"size", 1, NULL, 'z'},
+        {"seed", 1, NULL, 'r'},   {"seconds", 1, NULL, 's'}, {"operators", 0, NULL, 'o'},
+        {"tight", 0, NULL, 'T'},  {"verbose", 0, NULL, 'v'}, {NULL}};
     for (int letter; (letter = getopt_long(argc, argv, "", options, NULL)) != -1;)
         if (!read_option(run, letter, optarg ? optarg : ""))
             return false;
@@ -267,14 +272,16 @@ int main(int argc, char **argv) {
     printf("%s (%s, %s), seed %" PRIu64 "\n", run.info.id, run.info.name, run.info.target,
            run.seed);
     int left = 0;
-    for (const aw_solver *const *solver = aw_conv_operator.solvers; *solver; solver++)
-        left += chosen(&run, *solver);
+    for (const aw_operator *const *op = aw_operators; *op; op++)
+        for (const aw_solver *const *solver = (*op)->solvers; *solver; solver++)
+            left += chosen(&run, *op, *solver);
     bool passed = left > 0;
     if (!left)
         printf("FAILED: no solver's name begins with \"%s\"\n", run.prefix);
     double deadline = aw_os_seconds() + run.seconds;
-    for (const aw_solver *const *solver = aw_conv_operator.solvers; *solver; solver++)
-        if (chosen(&run, *solver))
-            passed &= check_solver(&run, *solver, (deadline - aw_os_seconds()) / left--);
+    for (const aw_operator *const *op = aw_operators; *op; op++)
+        for (const aw_solver *const *solver = (*op)->solvers; *solver; solver++)
+            if (chosen(&run, *op, *solver))
+                passed &= check_solver(&run, *op, *solver, (deadline - aw_os_seconds()) / left--);
     return !passed;
 }

@@ -2,12 +2,16 @@
 #ifndef ANYWAVE_ANYWAVE_H
 #define ANYWAVE_ANYWAVE_H
 
+#include <anywave/attention.h>
 #include <anywave/conv.h>
 #include <anywave/core.h>
 #include <anywave/device.h>
-#include <anywave/line.h>
+#include <anywave/elementwise.h>
 #include <anywave/graph.h>
 #include <anywave/kernel.h>
+#include <anywave/line.h>
+#include <anywave/matmul.h>
+#include <anywave/norm.h>
 #include <anywave/plan.h>
 #include <anywave/pool.h>
 #include <anywave/settings.h>

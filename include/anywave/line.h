@@ -11,7 +11,7 @@
 
 typedef struct aw_problem_info {
     size_t size;
-    const char *pass;        /* "fwd", "dgrad", "wgrad" or "bgrad" */
+    const char *pass;        /* "fwd", "dgrad", "wgrad", "bgrad", "measure" or "apply" */
     double operations;       /* of the direct method; a multiply-add is two */
     double bytes;            /* read or written, each element once */
     char line[AW_LINE_TEXT]; /* aw_line_parse turns this into exactly the same problem */

@@ -7,9 +7,14 @@ from typing import Any
 AW_VERSION = '0.1.0'
 AW_MAX_RANK = 8
 AW_CONFIG_TEXT = 128
+AW_SOFTMAX_OPERANDS = 2
+AW_ATTENTION_OPERANDS = 4
 AW_CONV_OPERANDS = 5
+AW_ELEMENTWISE_OPERANDS = 4
 AW_LINE_TEXT = 2048
 AW_LINE_PROBLEMS = 4
+AW_MATMUL_OPERANDS = 5
+AW_GROUP_NORM_OPERANDS = 5
 AW_SETTING_TEXT = 1024
 AW_PATH_TEXT = 2048
 
@@ -69,6 +74,18 @@ class aw_find_mode(IntEnum):
     AW_FIND_HYBRID = 3
 
 
+class aw_softmax_operand(IntEnum):
+    AW_SOFTMAX_X = 0
+    AW_SOFTMAX_Y = 1
+
+
+class aw_attention_operand(IntEnum):
+    AW_ATTENTION_Q = 0
+    AW_ATTENTION_K = 1
+    AW_ATTENTION_V = 2
+    AW_ATTENTION_Y = 3
+
+
 class aw_conv_pass(IntEnum):
     AW_CONV_FORWARD = 0
     AW_CONV_GRAD_INPUT = 1
@@ -89,6 +106,41 @@ class aw_pad_mode(IntEnum):
     AW_PAD_REFLECT = 1
     AW_PAD_REPLICATE = 2
     AW_PAD_CIRCULAR = 3
+
+
+class aw_elementwise_operand(IntEnum):
+    AW_ELEMENTWISE_X = 0
+    AW_ELEMENTWISE_Y = 1
+    AW_ELEMENTWISE_ADDEND = 2
+    AW_ELEMENTWISE_FACTOR = 3
+
+
+class aw_limit(IntEnum):
+    AW_LIMIT_NONE = 0
+    AW_LIMIT_CLAMP = 1
+    AW_LIMIT_TANH = 2
+
+
+class aw_matmul_operand(IntEnum):
+    AW_MATMUL_A = 0
+    AW_MATMUL_B = 1
+    AW_MATMUL_C = 2
+    AW_MATMUL_BIAS = 3
+    AW_MATMUL_RESIDUAL = 4
+
+
+class aw_group_norm_pass(IntEnum):
+    AW_GROUP_NORM_FORWARD = 0
+    AW_GROUP_NORM_MEASURE = 1
+    AW_GROUP_NORM_APPLY = 2
+
+
+class aw_group_norm_operand(IntEnum):
+    AW_GROUP_NORM_X = 0
+    AW_GROUP_NORM_Y = 1
+    AW_GROUP_NORM_WEIGHT = 2
+    AW_GROUP_NORM_BIAS = 3
+    AW_GROUP_NORM_STATISTICS = 4
 
 
 class aw_origin(IntEnum):
@@ -182,6 +234,21 @@ class aw_candidate(c.Structure):
 aw_verdict_fn = c.CFUNCTYPE(None, c.c_void_p, c.POINTER(aw_candidate), c.c_char_p)
 
 
+class aw_softmax_desc(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("scale", c.c_double),
+        ("total", c.c_double),
+    )
+
+
+class aw_attention_desc(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("scale", c.c_double),
+    )
+
+
 class aw_conv_desc(c.Structure):
     _fields_ = (
         ("size", c.c_size_t),
@@ -203,30 +270,19 @@ class aw_conv_desc(c.Structure):
     )
 
 
-class aw_problem_info(c.Structure):
+class aw_elementwise_desc(c.Structure):
     _fields_ = (
         ("size", c.c_size_t),
-        ("pass", c.c_char_p),
-        ("operations", c.c_double),
-        ("bytes", c.c_double),
-        ("line", c.c_char * 2048),
+        ("activation", c.c_int),
+        ("limit", c.c_int),
+        ("scaled", c.c_bool),
+        ("alpha", c.c_double),
+        ("beta", c.c_double),
+        ("shift", c.c_double),
+        ("leaky_slope", c.c_double),
+        ("low", c.c_double),
+        ("high", c.c_double),
     )
-
-
-class aw_line(c.Structure):
-    _fields_ = (
-        ("size", c.c_size_t),
-        ("problem_count", c.c_int32),
-        ("problems", c.c_void_p * 4),
-        ("solver", c.c_char * 128),
-        ("config", c.c_char * 128),
-        ("iterations", c.c_int32),
-        ("verify", c.c_bool),
-        ("search", c.c_bool),
-    )
-
-
-aw_line_fn = c.CFUNCTYPE(c.c_int, c.c_void_p, c.c_int64, c.c_char_p, c.c_char_p)
 
 
 class aw_graph_info(c.Structure):
@@ -301,6 +357,54 @@ class aw_registry_info(c.Structure):
         ("kernels", c.c_int64),
         ("loaded", c.c_int64),
         ("loads", c.c_int64),
+    )
+
+
+class aw_problem_info(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("pass", c.c_char_p),
+        ("operations", c.c_double),
+        ("bytes", c.c_double),
+        ("line", c.c_char * 2048),
+    )
+
+
+class aw_line(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("problem_count", c.c_int32),
+        ("problems", c.c_void_p * 4),
+        ("solver", c.c_char * 128),
+        ("config", c.c_char * 128),
+        ("iterations", c.c_int32),
+        ("verify", c.c_bool),
+        ("search", c.c_bool),
+    )
+
+
+aw_line_fn = c.CFUNCTYPE(c.c_int, c.c_void_p, c.c_int64, c.c_char_p, c.c_char_p)
+
+
+class aw_matmul_desc(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("activation", c.c_int),
+        ("allow_tf32", c.c_bool),
+        ("scaled", c.c_bool),
+        ("alpha", c.c_double),
+        ("beta", c.c_double),
+        ("leaky_slope", c.c_double),
+    )
+
+
+class aw_group_norm_desc(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("groups", c.c_int64),
+        ("epsilon", c.c_double),
+        ("activation", c.c_int),
+        ("leaky_slope", c.c_double),
     )
 
 
@@ -414,6 +518,8 @@ class aw_db_info(c.Structure):
 
 # Each function's result and parameters.
 FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
+    "aw_attention": (aw_status, [c.c_void_p, c.POINTER(aw_attention_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.POINTER(c.c_void_p), c.c_int32]),
+    "aw_attention_problem": (aw_status, [c.POINTER(aw_attention_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.c_int32, c.POINTER(c.c_void_p)]),
     "aw_backend_name": (c.c_char_p, [c.c_int]),
     "aw_capture_begin": (aw_status, [c.c_void_p]),
     "aw_capture_end": (aw_status, [c.c_void_p, c.POINTER(c.c_void_p)]),
@@ -436,6 +542,8 @@ FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "aw_device_pool": (aw_status, [c.c_void_p, c.POINTER(c.c_void_p)]),
     "aw_dtype_name": (c.c_char_p, [c.c_int]),
     "aw_dtype_size": (c.c_size_t, [c.c_int]),
+    "aw_elementwise": (aw_status, [c.c_void_p, c.POINTER(aw_elementwise_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.POINTER(c.c_void_p), c.c_int32]),
+    "aw_elementwise_problem": (aw_status, [c.POINTER(aw_elementwise_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.c_int32, c.POINTER(c.c_void_p)]),
     "aw_event_create": (aw_status, [c.c_void_p, c.POINTER(c.c_void_p)]),
     "aw_event_destroy": (aw_status, [c.c_void_p]),
     "aw_event_done": (aw_status, [c.c_void_p, c.POINTER(c.c_bool)]),
@@ -448,6 +556,8 @@ FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "aw_graph_destroy": (aw_status, [c.c_void_p]),
     "aw_graph_launch": (aw_status, [c.c_void_p, c.c_void_p]),
     "aw_graph_rebind": (aw_status, [c.c_void_p, c.c_void_p, c.c_size_t, c.c_void_p]),
+    "aw_group_norm": (aw_status, [c.c_void_p, c.c_int, c.POINTER(aw_group_norm_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.POINTER(c.c_void_p), c.c_int32]),
+    "aw_group_norm_problem": (aw_status, [c.c_int, c.POINTER(aw_group_norm_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.c_int32, c.POINTER(c.c_void_p)]),
     "aw_kernel_find": (aw_status, [c.c_char_p, c.POINTER(c.c_void_p)]),
     "aw_kernel_launch": (aw_status, [c.c_void_p, c.c_void_p, c.POINTER(aw_launch_desc), c.c_void_p, c.c_size_t]),
     "aw_kernel_prepare": (aw_status, [c.c_void_p, c.c_void_p]),
@@ -459,6 +569,8 @@ FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "aw_log_callback": (aw_status, [aw_log_fn, c.c_void_p]),
     "aw_log_level_name": (c.c_char_p, [c.c_int]),
     "aw_malloc": (aw_status, [c.c_void_p, c.c_size_t, c.POINTER(c.c_void_p)]),
+    "aw_matmul": (aw_status, [c.c_void_p, c.POINTER(aw_matmul_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.POINTER(c.c_void_p), c.c_int32]),
+    "aw_matmul_problem": (aw_status, [c.POINTER(aw_matmul_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.c_int32, c.POINTER(c.c_void_p)]),
     "aw_module_register": (aw_status, [c.POINTER(aw_module_desc), c.POINTER(c.c_void_p)]),
     "aw_module_unregister": (aw_status, [c.c_void_p]),
     "aw_origin_name": (c.c_char_p, [c.c_int]),
@@ -487,6 +599,8 @@ FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "aw_setting_save": (aw_status, [c.c_char_p, c.c_char_p]),
     "aw_setting_set": (aw_status, [c.c_char_p, c.c_char_p]),
     "aw_settings_reload": (aw_status, []),
+    "aw_softmax": (aw_status, [c.c_void_p, c.POINTER(aw_softmax_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.POINTER(c.c_void_p), c.c_int32]),
+    "aw_softmax_problem": (aw_status, [c.POINTER(aw_softmax_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.c_int32, c.POINTER(c.c_void_p)]),
     "aw_source_name": (c.c_char_p, [c.c_int]),
     "aw_status_name": (c.c_char_p, [c.c_int]),
     "aw_stream_create": (aw_status, [c.c_void_p, c.POINTER(c.c_void_p)]),

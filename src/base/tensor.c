@@ -101,6 +101,15 @@ aw_status aw_tensor_check_writable(const aw_tensor_desc *tensor, const char *nam
     return AW_OK;
 }
 
+bool aw_tensor_has_layout(const aw_tensor_desc *tensor, aw_layout layout) {
+    aw_tensor_desc dense;
+    bool same = aw_tensor_init(&dense, sizeof dense, tensor->dtype, tensor->rank, tensor->shape,
+                               layout) == AW_OK;
+    for (int i = 0; i < tensor->rank && same; i++)
+        same = tensor->shape[i] <= 1 || tensor->strides[i] == dense.strides[i];
+    return same;
+}
+
 size_t aw_address_alignment(const void *address) {
     uintptr_t bits = (uintptr_t)address | AW_VECTOR_BYTES;
     return bits & (~bits + 1);

@@ -19,6 +19,9 @@ void aw_tensor_span(const aw_tensor_desc *tensor, int64_t *begin, int64_t *end);
 /* Refuses an output whose strides could put two elements at one address. */
 aw_status aw_tensor_check_writable(const aw_tensor_desc *tensor, const char *name);
 
+/* Whether it is dense in that layout, whatever the strides of its axes of size 1. */
+bool aw_tensor_has_layout(const aw_tensor_desc *tensor, aw_layout layout);
+
 /* The `alignment` that an address has. */
 size_t aw_address_alignment(const void *address);
 

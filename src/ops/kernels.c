@@ -1,14 +1,12 @@
 #include "ops/kernels.h"
 
 #include "base/memory.h"
-#include "ops/conv/problem.h"
+#include "ops/operators.h"
 #include "runtime/compile.h"
 
 #include <anywave/target.h>
 
 #include <string.h>
-
-static const aw_operator *const operators[] = {&aw_conv_operator};
 
 typedef struct listing {
     aw_kernel_list *list;
@@ -37,8 +35,8 @@ static aw_status add_once(void *context, const aw_kernel_spec *spec) {
 }
 
 static aw_status add_all(const aw_device_info *device, aw_kernel_list *list) {
-    for (int i = 0; i < AW_COUNT(operators); i++)
-        for (const aw_solver *const *solver = operators[i]->solvers; *solver; solver++)
+    for (const aw_operator *const *op = aw_operators; *op; op++)
+        for (const aw_solver *const *solver = (*op)->solvers; *solver; solver++)
             if ((*solver)->gpu && (*solver)->kernels)
                 AW_TRY((*solver)->kernels(device, add_once, &(listing){list, *solver}));
     return AW_OK;

@@ -23,6 +23,31 @@ aw_status aw_problem_describe(const aw_problem *problem, aw_problem_info *info) 
     return aw_desc_write(info, &ours, sizeof ours, "info");
 }
 
+aw_status aw_operand_read(aw_operand *operand, const aw_tensor_desc *given, const char *name) {
+    aw_tensor_desc *tensor = &operand->tensor;
+    AW_TRY(aw_tensor_read(tensor, given, name));
+    for (int i = 0; i < AW_MAX_RANK; i++) {
+        tensor->shape[i] = i < tensor->rank ? tensor->shape[i] : 0;
+        tensor->strides[i] = tensor->shape[i] > 1 ? tensor->strides[i] : 0;
+    }
+    operand->read = true;
+    return AW_OK;
+}
+
+aw_status aw_tensors_at(const aw_operator *op, const aw_tensor_desc *const *tensors,
+                        const void *const *addresses, int32_t count, aw_placed_tensors *placed) {
+    for (int i = 0; i < AW_MAX_OPERANDS; i++) {
+        placed->present[i] = NULL;
+        if (i >= count || i >= op->operand_count || !tensors[i])
+            continue;
+        aw_tensor_desc *copy = &placed->copies[i];
+        AW_TRY(aw_desc_read(copy, sizeof *copy, tensors[i], op->operand_names[i]));
+        copy->alignment = aw_address_alignment(addresses[i]);
+        placed->present[i] = copy;
+    }
+    return AW_OK;
+}
+
 int aw_problem_output(const aw_problem *problem) {
     int output = 0;
     while (!problem->operands[output].written)

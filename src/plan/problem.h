@@ -32,6 +32,9 @@ typedef struct aw_operator {
     /* The output at `index`, where each input is aw_random_operand(problem, seed, operand). */
     aw_expected (*reference)(const aw_problem *problem, uint64_t seed, const int64_t *index);
 
+    /* Optional. The cost of one such output, where that is far above its share of `operations`. */
+    double (*reference_operations)(const aw_problem *problem);
+
     /* An output may be off by epsilon * (|value| + 4 * max(spread, the rms of `linear`)). */
     double (*epsilon)(const aw_problem *problem);
 } aw_operator;
@@ -40,6 +43,7 @@ typedef struct aw_operand {
     bool read, written; /* neither, where the problem does not use it */
     bool weights;       /* what aw_packed_create takes */
     bool may_be_output; /* an input that may have exactly the output's address */
+    bool positive;      /* an input whose values cannot be negative */
     aw_tensor_desc tensor;
 } aw_operand;
 
@@ -49,6 +53,19 @@ struct aw_problem {
     const aw_operator *op;
     aw_operand operands[AW_MAX_OPERANDS];
 };
+
+/* Copies and checks a caller's tensor, as one that is read. Equal problems get equal bytes:
+ * whatever does not affect an address becomes zero. */
+aw_status aw_operand_read(aw_operand *operand, const aw_tensor_desc *given, const char *name);
+
+typedef struct aw_placed_tensors {
+    const aw_tensor_desc *present[AW_MAX_OPERANDS]; /* into `copies`, or NULL */
+    aw_tensor_desc copies[AW_MAX_OPERANDS];
+} aw_placed_tensors;
+
+/* For the one-call helpers: a caller's tensors, with the alignments that their addresses have. */
+aw_status aw_tensors_at(const aw_operator *op, const aw_tensor_desc *const *tensors,
+                        const void *const *addresses, int32_t count, aw_placed_tensors *placed);
 
 /* Refuses addresses that are missing, misaligned, or equal where they may not be. */
 aw_status aw_problem_check_addresses(const aw_problem *problem, const aw_device_info *device,

@@ -19,6 +19,7 @@ typedef struct aw_random_data {
     int digits;        /* bits in the magnitude of that multiple */
     int bytes;         /* of an element */
     int exponent_bits; /* 0 in an integer */
+    int positive;      /* the sign is dropped */
 } aw_random_data;
 
 /* The finaliser of SplitMix64. */
@@ -30,7 +31,9 @@ AW_TRIAL_FUNCTION aw_trial_bits aw_scramble(aw_trial_bits key, aw_trial_index co
 }
 
 AW_TRIAL_FUNCTION aw_trial_index aw_random_multiple(aw_random_data data, aw_trial_index offset) {
-    return (aw_trial_index)aw_scramble(data.key, offset) >> (63 - data.digits) | 1;
+    aw_trial_index multiple =
+        (aw_trial_index)aw_scramble(data.key, offset) >> (63 - data.digits) | 1;
+    return data.positive && multiple < 0 ? -multiple : multiple;
 }
 
 AW_TRIAL_FUNCTION double aw_random_value(aw_random_data data, aw_trial_index offset) {

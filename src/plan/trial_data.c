@@ -28,6 +28,7 @@ aw_random_data aw_random_operand(const aw_problem *problem, uint64_t seed, int o
     };
     aw_random_data data = formats[problem->operands[operand].tensor.dtype];
     data.key = aw_scramble(aw_scramble(seed, 1), operand);
+    data.positive = problem->operands[operand].positive;
     return data;
 }
 

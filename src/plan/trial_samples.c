@@ -65,6 +65,8 @@ static int64_t count_samples(const aw_problem *problem, int64_t elements, double
     aw_problem_info info = {.size = sizeof info};
     problem->op->describe(problem, &info);
     double each = fmax(info.operations / (double)elements, SAMPLE_OPERATIONS);
+    if (problem->op->reference_operations)
+        each = fmax(each, problem->op->reference_operations(problem));
     double affordable = (operations > 0 ? operations : DEFAULT_OPERATIONS) / each;
     return (int64_t)fmin(fmax(affordable, FEWEST_SAMPLES), (double)elements);
 }

@@ -6,6 +6,7 @@
 #include "simd/lanewise.h"
 #include "simd/multiply.h"
 #include "simd/pack.h"
+#include "simd/row_kernels.h"
 #include "simd/winograd.h"
 
 static void multiply_f32(const aw_product *product);

@@ -137,6 +137,7 @@ typedef struct aw_simd {
 
     void (*finish)(const aw_epilogue *epilogue);
     const aw_transforms *winograd;
+    const struct aw_row_kernels *rows; /* in rows.h */
 } aw_simd;
 
 /* The kernels for an aw_device_info.target; the portable ones for a name that this build lacks. */

@@ -2,15 +2,9 @@
 
 #include "base/arithmetic.h"
 #include "base/status.h"
-#include "plan/trial_args.h"
+#include "support/dice.h"
 
 #include <math.h>
-
-typedef struct dice {
-    uint64_t seed;
-    int64_t throws;
-    double oddness; /* the chance of each unusual feature */
-} dice;
 
 /* A layer, before it has layouts. */
 typedef struct layer {
@@ -21,25 +15,6 @@ typedef struct layer {
     int64_t batch, in_channels, out_channels; /* the channels of one group */
     int64_t in[3], filter[3];
 } layer;
-
-static double uniform(dice *random) {
-    return (double)(aw_scramble(random->seed, ++random->throws) >> 11) * 0x1p-53;
-}
-
-static bool chance(dice *random, double probability) {
-    return uniform(random) < probability;
-}
-
-static bool odd(dice *random) {
-    return chance(random, random->oddness);
-}
-
-static int64_t between(dice *random, int64_t least, int64_t most) {
-    return least + (int64_t)(uniform(random) * (double)(most - least + 1));
-}
-
-#define ONE_OF(random, ...)                                                                        \
-    (const int64_t[]){__VA_ARGS__}[between(random, 0, AW_COUNT(((int64_t[]){__VA_ARGS__})) - 1)]
 
 static int64_t round_channels(dice *random) {
     return ONE_OF(random, 8, 16, 24, 32, 40, 48, 64, 64, 64, 96, 128, 128, 136, 192, 256, 320);

@@ -1,35 +1,14 @@
-/* Convolutions as command lines: what the reader, the parser and the speller share. */
+/* Convolutions as command lines: what the parser and the speller share. */
 #ifndef AW_OPS_CONV_LINE_H
 #define AW_OPS_CONV_LINE_H
 
 #include "ops/conv/problem.h"
+#include "ops/line/words.h"
 
 #include <anywave/line.h>
 
-/* A part of a line. Past the last word, its length is 0 and it starts at the comment or the end. */
-typedef struct aw_word {
-    const char *start;
-    int length;
-} aw_word;
-
-/* Turns no-break spaces, byte-order marks and colour codes into spaces. */
-void aw_line_tidy(char *text);
-
-aw_word aw_word_first(const char *text);
-aw_word aw_word_next(aw_word word);
-
-/* Ignores case. */
-bool aw_word_is(aw_word word, const char *text);
-
-/* The word's place in a list that ends with NULL, or -1. */
-int aw_word_among(aw_word word, const char *const *names);
-
-/* The word that names the command, behind any prefix; of length 0 if the line holds none. */
-aw_word aw_line_command(const char *text);
-
 /* Indexed by their enums, and ended by NULL. */
-extern const char *const aw_line_commands[], *const aw_line_pad_modes[],
-                                                 *const aw_line_activations[];
+extern const char *const aw_line_commands[], *const aw_line_pad_modes[];
 
 /* The bit of -F for an aw_conv_pass. */
 #define AW_LINE_PASS(pass) (1 << (pass))
@@ -62,6 +41,9 @@ aw_status aw_line_flags_read(const char *text, aw_line_flags *flags);
 
 /* What each operand's flags begin with: --in_layout, --fil_strides, --out_align. */
 extern const char *const aw_line_operands[AW_CONV_OPERANDS];
+
+/* Leaves the problems that it made in `line`, even on failure. */
+aw_status aw_conv_parse(const char *text, aw_line *line);
 
 void aw_conv_spell(const aw_problem *problem, char line[AW_LINE_TEXT]);
 

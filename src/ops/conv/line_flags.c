@@ -1,20 +1,18 @@
 /* The table of flags, and the reading of their values. */
-#include "base/os_number.h"
-#include "base/text.h"
 #include "ops/conv/line.h"
 
-#include <errno.h>
-#include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
+const char *const aw_line_commands[] = {
+    [AW_F32] = "conv",     [AW_F16] = "convfp16", [AW_BF16] = "convbfp16",
+    [AW_F64] = "convfp64", [AW_I8] = "convint8",  NULL,
+};
+
 const char *const aw_line_pad_modes[] = {"zero", "reflect", "replicate", "circular", NULL};
-const char *const aw_line_activations[] = {"identity", "relu", "leaky_relu", "silu", "gelu", NULL};
 const char *const aw_line_operands[AW_CONV_OPERANDS] = {"in", "fil", "out", "bias", "residual"};
 
 static const char *const modes[] = {"conv", "trans", NULL};
 static const char *const paddings[] = {"default", "same", "valid", NULL};
-static const char *const dtypes[] = {"f32", "f16", "bf16", "f64", "int8", NULL};
 
 typedef enum flag_kind {
     NUMBER, /* a whole one, or the place of a name */
@@ -98,7 +96,7 @@ static const flag table[] = {
     {'T', "out_cast_type", REFUSED, .off = "-1"},
 
     /* Ours. */
-    {0, "dtype", NAMED(dtype, dtypes)},
+    {0, "dtype", NAMED(dtype, aw_line_dtypes)},
     {0, "layout", LAYOUTS},
     {0, "pad_high", LIST, AT(pad_high), 0, INT64_MAX},
     {0, "pad_fill", LIST, AT(pad_fill), .names = aw_line_pad_modes},
@@ -109,7 +107,7 @@ static const flag table[] = {
     {0, "slope", REAL, AT(slope)},
     {0, "residual", RANGE(residual, 0, 1)},
     {0, "dgrad_bias", RANGE(dgrad_bias, 0, 1)},
-    {0, "bias_dtype", NAMED(bias_dtype, dtypes)},
+    {0, "bias_dtype", NAMED(bias_dtype, aw_line_dtypes)},
     {0, "in_strides", LIST, AT(strides[AW_CONV_X]), INT64_MIN, INT64_MAX},
     {0, "fil_strides", LIST, AT(strides[AW_CONV_W]), INT64_MIN, INT64_MAX},
     {0, "out_strides", LIST, AT(strides[AW_CONV_Y]), INT64_MIN, INT64_MAX},
@@ -141,29 +139,9 @@ static const flag *find_flag(aw_word word) {
     return NULL;
 }
 
-static aw_status read_name(const char *const *names, aw_word word, int64_t *value) {
-    *value = aw_word_among(word, names);
-    if (*value >= 0)
-        return AW_OK;
-    char all[128] = "";
-    for (int i = 0; names[i]; i++)
-        aw_append(all, sizeof all, "%s%s", !i ? "" : names[i + 1] ? ", " : " or ", names[i]);
-    return AW_FAIL(AW_INVALID, "it takes %s", all);
-}
-
 static aw_status read_number(const flag *about, aw_word word, int64_t *value) {
-    if (about->names)
-        return read_name(about->names, word, value);
-    char *end = NULL;
-    errno = 0;
-    *value = strtoll(word.start, &end, 10);
-    if (!word.length || end != word.start + word.length || errno)
-        return AW_FAIL(AW_INVALID, "it takes a whole number that fits 64 bits");
-    if (*value < about->least)
-        return AW_FAIL(AW_INVALID, "it must be at least %" PRId64, about->least);
-    if (*value > about->most)
-        return AW_FAIL(AW_INVALID, "it must be at most %" PRId64, about->most);
-    return AW_OK;
+    return about->names ? aw_word_choose(word, about->names, value)
+                        : aw_word_number(word, about->least, about->most, value);
 }
 
 static aw_status read_list(const flag *about, aw_word word, aw_line_list *list) {
@@ -181,7 +159,6 @@ static aw_status read_list(const flag *about, aw_word word, aw_line_list *list) 
 
 static aw_status read_value(const flag *about, aw_word word, aw_line_flags *flags) {
     void *field = (char *)flags + about->field;
-    char text[AW_CONFIG_TEXT] = "";
     if (word.length >= AW_CONFIG_TEXT && about->kind != IGNORED)
         return AW_FAIL(AW_INVALID, "it is over %d characters long", AW_CONFIG_TEXT - 1);
     switch (about->kind) {
@@ -190,9 +167,7 @@ static aw_status read_value(const flag *about, aw_word word, aw_line_flags *flag
     case LIST:
         return read_list(about, word, field);
     case REAL:
-        memcpy(text, word.start, (size_t)word.length);
-        return aw_os_parse_real(text, field) ? AW_OK
-                                             : AW_FAIL(AW_INVALID, "it takes a number such as 0.5");
+        return aw_word_real(word, field);
     case WORD:
         *(aw_word *)field = word;
         break;
@@ -212,7 +187,7 @@ aw_status aw_line_flags_read(const char *text, aw_line_flags *flags) {
     aw_word word = aw_line_command(text);
     word = word.length ? word : aw_word_first(text);
     *flags = defaults;
-    if (read_name(aw_line_commands, word, &flags->dtype) != AW_OK)
+    if (aw_word_choose(word, aw_line_commands, &flags->dtype) != AW_OK)
         return AW_FAIL(AW_INVALID, "the line begins with \"%.*s\"; %s", word.length, word.start,
                        aw_last_error());
     for (word = aw_word_next(word); word.length;) {

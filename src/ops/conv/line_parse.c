@@ -167,7 +167,7 @@ static int64_t passes_of(const aw_line_flags *flags) {
     return flags->bias && (passes & gradients) ? passes | AW_LINE_PASS(AW_CONV_GRAD_BIAS) : passes;
 }
 
-static aw_status parse(const char *text, aw_line *line) {
+aw_status aw_conv_parse(const char *text, aw_line *line) {
     aw_line_flags flags;
     AW_TRY(aw_line_flags_read(text, &flags));
     line->verify = flags.verify;
@@ -183,25 +183,5 @@ static aw_status parse(const char *text, aw_line *line) {
     for (aw_conv_pass pass = AW_CONV_FORWARD; pass <= AW_CONV_GRAD_BIAS; pass++)
         if (passes_of(&flags) & AW_LINE_PASS(pass))
             AW_TRY(make_problem(&flags, pass, &line->problems[line->problem_count++]));
-    return AW_OK;
-}
-
-aw_status aw_line_parse(const char *text, aw_line *line) {
-    aw_line ours = {.size = sizeof ours};
-    AW_TRY(aw_desc_write(line, &ours, sizeof ours, "line"));
-    AW_REQUIRE(text);
-    aw_status status = parse(text, &ours);
-    if (status == AW_OK)
-        return aw_desc_write(line, &ours, sizeof ours, "line");
-    aw_line_clear(&ours);
-    return status;
-}
-
-aw_status aw_line_clear(aw_line *line) {
-    while (line && line->problem_count > 0) {
-        aw_problem **last = &line->problems[--line->problem_count];
-        aw_problem_destroy(*last);
-        *last = NULL;
-    }
     return AW_OK;
 }

@@ -44,18 +44,10 @@ static void put_geometry(char *line, const aw_conv_spec *conv) {
         PUT(" --spatial_dim %d", axes);
 }
 
-static bool has_layout(const aw_tensor_desc *tensor, aw_layout layout) {
-    aw_tensor_desc dense;
-    bool same = aw_tensor_init(&dense, sizeof dense, tensor->dtype, tensor->rank, tensor->shape,
-                               layout) == AW_OK;
-    for (int i = 0; i < tensor->rank && same; i++)
-        same = tensor->shape[i] <= 1 || tensor->strides[i] == dense.strides[i];
-    return same;
-}
-
 /* The layout that a tensor's --*_layout flag will say, or that its absence means. */
 static aw_layout named_layout(const aw_tensor_desc *tensor) {
-    bool last = !has_layout(tensor, AW_CHANNELS_FIRST) && has_layout(tensor, AW_CHANNELS_LAST);
+    bool last = !aw_tensor_has_layout(tensor, AW_CHANNELS_FIRST) &&
+                aw_tensor_has_layout(tensor, AW_CHANNELS_LAST);
     return last ? AW_CHANNELS_LAST : AW_CHANNELS_FIRST;
 }
 
@@ -70,7 +62,7 @@ static void put_placement(char *line, const aw_conv_spec *conv, aw_conv_operand 
     aw_layout layout = named_layout(index == AW_CONV_RESIDUAL ? &operands[output].tensor : tensor);
     if (layout == AW_CHANNELS_LAST && index != AW_CONV_RESIDUAL)
         PUT(" --%s_layout N%sC", name, &"DHW"[5 - tensor->rank]);
-    if (!has_layout(tensor, layout)) {
+    if (!aw_tensor_has_layout(tensor, layout)) {
         PUT(" --%s_strides", name);
         put_list(line, tensor->rank, tensor->strides);
     }

@@ -8,7 +8,7 @@
 #include "ops/conv/reference.h"
 
 #include "base/tensor.h"
-#include "plan/trial_data.h"
+#include "ops/common/reference.h"
 
 #include <math.h>
 
@@ -183,63 +183,27 @@ static double sum_gradients(const aw_conv_spec *conv, uint64_t seed, int64_t cha
     return sum_channel(y, data, 0, channel * y->strides[1]);
 }
 
-/* An element of an operand, or 0 where the problem does not read it. */
-static double element(const aw_problem *problem, uint64_t seed, int operand, const int64_t *index) {
-    if (!problem->operands[operand].read)
-        return 0;
-    return aw_random_value(aw_random_operand(problem, seed, operand),
-                           aw_index_offset(&problem->operands[operand].tensor, index));
-}
-
-static double activate(const aw_conv_desc *desc, double value) {
-    switch (desc->activation) {
-    case AW_RELU:
-        return value > 0 ? value : 0;
-    case AW_LEAKY_RELU:
-        return value > 0 ? value : desc->leaky_slope * value;
-    case AW_SILU:
-        return value / (1 + exp(-value));
-    case AW_GELU:
-        return value * erfc(-value * M_SQRT1_2) / 2;
-    default:
-        return value;
-    }
-}
-
-/* Integer results wrap, as 32-bit arithmetic does. */
-static double wrapped_product(double a, double b) {
-    return (int32_t)((uint32_t)(int64_t)a * (uint32_t)(int64_t)b);
-}
-
 aw_expected aw_conv_reference(const aw_problem *problem, uint64_t seed, const int64_t *index) {
     const aw_conv_spec *conv = aw_conv_of(problem);
     const aw_conv_desc *desc = &conv->given;
     int output = aw_problem_output(problem);
-    double spread = 0, added = element(problem, seed, AW_CONV_RESIDUAL, index);
+    double spread = 0, added = aw_reference_input(problem, seed, AW_CONV_RESIDUAL, index);
     double sum = output == AW_CONV_BIAS ? sum_gradients(conv, seed, index[0], &spread)
                                         : sum_products(conv, seed, index, &spread);
     if (output != AW_CONV_BIAS)
-        added += element(problem, seed, AW_CONV_BIAS, &index[1]);
-    double before = element(problem, seed, output, index);
+        added += aw_reference_input(problem, seed, AW_CONV_BIAS, &index[1]);
+    double before = aw_reference_input(problem, seed, output, index);
     double linear = desc->alpha * sum + added + desc->beta * before;
     if (problem->operands[output].tensor.dtype == AW_I32)
-        linear = wrapped_product(
-            wrapped_product(desc->alpha, sum) + added + wrapped_product(desc->beta, before), 1);
-    return (aw_expected){activate(desc, linear), linear, fabs(desc->alpha) * spread};
+        linear = aw_wrapped_product(aw_wrapped_product(desc->alpha, sum) + added +
+                                        aw_wrapped_product(desc->beta, before),
+                                    1);
+    return (aw_expected){aw_reference_activate(desc->activation, desc->leaky_slope, linear), linear,
+                         fabs(desc->alpha) * spread};
 }
 
 double aw_conv_epsilon(const aw_problem *problem) {
     const aw_conv_spec *conv = aw_conv_of(problem);
-    switch (problem->operands[aw_problem_output(problem)].tensor.dtype) {
-    case AW_F64:
-        return 0x1p-44;
-    case AW_F32:
-        return conv->given.allow_tf32 && conv->given_pass != AW_CONV_GRAD_BIAS ? 0x1p-10 : 0x1p-15;
-    case AW_F16:
-        return 0x1p-10;
-    case AW_BF16:
-        return 0x1p-7;
-    default:
-        return 0;
-    }
+    bool tf32 = conv->tf32 && conv->given_pass != AW_CONV_GRAD_BIAS;
+    return tf32 ? aw_epsilon_of(AW_F16) : aw_output_epsilon(problem);
 }

@@ -1,7 +1,9 @@
 /* Finds the commands in a list or a log. */
 #include "base/memory.h"
 #include "base/text_file.h"
-#include "ops/conv/line.h"
+#include "ops/line/words.h"
+
+#include <anywave/line.h>
 
 #include <string.h>
 

@@ -1,0 +1,210 @@
+#include "support/random_op.h"
+
+#include "base/arithmetic.h"
+#include "ops/operators.h"
+#include "support/dice.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* An operator's arguments, as they are drawn. */
+typedef struct draft {
+    dice random;
+    aw_dtype dtype;
+    int pass;
+    aw_op_desc desc;
+    aw_tensor_desc tensors[AW_MAX_OPERANDS];
+    const aw_tensor_desc *present[AW_MAX_OPERANDS];
+} draft;
+
+static aw_dtype any_float(dice *random) {
+    return (aw_dtype)ONE_OF(random, AW_F32, AW_F16, AW_BF16);
+}
+
+static int64_t any_size(dice *random, int64_t most) {
+    int64_t size = between(random, 1, chance(random, 0.3) ? aw_min(most, 9) : most);
+    return odd(random) ? size : aw_round_up(size, 8);
+}
+
+/* Lays the axes out with `inner` adjacent. Odd tensors have gaps, run backwards or are unaligned.
+ */
+static void place(draft *all, int operand, aw_dtype dtype, int rank, const int64_t *shape,
+                  int inner, bool output) {
+    dice *random = &all->random;
+    aw_tensor_desc *tensor = &all->tensors[operand];
+    *tensor = (aw_tensor_desc){sizeof *tensor, dtype, rank};
+    inner = rank && odd(random) && odd(random) ? (int)between(random, 0, rank - 1) : inner;
+    int64_t stride = odd(random) && odd(random) ? 2 : 1;
+    for (int turn = rank; turn >= 0 && rank; turn--) {
+        int axis = turn == rank ? inner : turn;
+        if (turn == inner)
+            continue;
+        bool backwards = !output && odd(random) && chance(random, 0.2);
+        tensor->shape[axis] = shape[axis];
+        tensor->strides[axis] = backwards ? -stride : stride;
+        stride = stride * shape[axis] + (chance(random, 0.1) ? ONE_OF(random, 1, 8, 8, 16) : 0);
+    }
+    tensor->alignment = odd(random) && odd(random) ? aw_dtype_size(dtype) : 0;
+    all->present[operand] = tensor;
+}
+
+static void draw_activation(dice *random, aw_activation *activation, double *leaky_slope) {
+    *activation = (aw_activation)between(random, AW_IDENTITY, AW_GELU);
+    *leaky_slope = 0.125;
+}
+
+static int channels_first_or_last(dice *random, int rank) {
+    return rank > 2 && chance(random, 0.6) ? 1 : rank - 1;
+}
+
+static void draw_elementwise(draft *all) {
+    dice *random = &all->random;
+    aw_elementwise_desc *desc = &all->desc.elementwise;
+    int rank = (int)ONE_OF(random, 0, 1, 2, 3, 4, 4, 4, 4, 5);
+    int inner = channels_first_or_last(random, rank);
+    int64_t x[AW_MAX_RANK], y[AW_MAX_RANK];
+    bool upsamples = chance(random, 0.3);
+    for (int i = 0; i < rank; i++) {
+        x[i] = i == inner || i == rank - 1 ? any_size(random, rank < 3 ? 3000 : 70)
+                                           : between(random, 1, 12);
+        y[i] = x[i] * (upsamples && i > 1 ? ONE_OF(random, 1, 2, 2, 3) : 1);
+    }
+    bool converts = chance(random, 0.4);
+    place(all, AW_ELEMENTWISE_Y, all->dtype, rank, y, inner, true);
+    place(all, AW_ELEMENTWISE_X, converts ? any_float(random) : all->dtype, rank, x,
+          converts ? channels_first_or_last(random, rank) : inner, false);
+    for (int operand = AW_ELEMENTWISE_ADDEND; operand <= AW_ELEMENTWISE_FACTOR; operand++) {
+        double broadcasts = chance(random, 0.5) ? 0.6 : 0;
+        for (int i = 0; i < rank; i++)
+            x[i] = chance(random, broadcasts) ? 1 : y[i];
+        if (chance(random, 0.4))
+            place(all, operand, converts ? any_float(random) : all->dtype, rank, x, inner, false);
+    }
+    if (chance(random, 0.6))
+        *desc = (aw_elementwise_desc){.scaled = true, .alpha = 2.7, .beta = -0.6, .shift = 0.3};
+    draw_activation(random, &desc->activation, &desc->leaky_slope);
+    desc->limit = (aw_limit)between(random, AW_LIMIT_NONE, AW_LIMIT_TANH);
+    desc->low = -0.25;
+    desc->high = 1.5;
+}
+
+static void draw_group_norm(draft *all) {
+    dice *random = &all->random;
+    aw_group_norm_desc *desc = &all->desc.norm;
+    int rank = (int)ONE_OF(random, 2, 3, 4, 4, 4, 5), inner = channels_first_or_last(random, rank);
+    desc->groups = ONE_OF(random, 1, 1, 2, 3, 4, 8, 32);
+    desc->epsilon = chance(random, 0.5) ? 1e-6 : 0;
+    draw_activation(random, &desc->activation, &desc->leaky_slope);
+    int64_t shape[AW_MAX_RANK] = {between(random, 1, 3),
+                                  desc->groups * ONE_OF(random, 1, 2, 3, 4, 5, 8, 12, 16, 64, 300)};
+    for (int i = 2; i < rank; i++)
+        shape[i] =
+            i == rank - 1 ? any_size(random, rank == 3 ? 20000 : 80) : between(random, 1, 40);
+    all->pass = (int)ONE_OF(random, AW_GROUP_NORM_FORWARD, AW_GROUP_NORM_FORWARD,
+                            AW_GROUP_NORM_MEASURE, AW_GROUP_NORM_APPLY);
+    place(all, AW_GROUP_NORM_X, all->dtype, rank, shape, inner, false);
+    place(all, AW_GROUP_NORM_Y, all->dtype, rank, shape, inner, true);
+    for (int operand = AW_GROUP_NORM_WEIGHT; operand <= AW_GROUP_NORM_BIAS; operand++)
+        if (chance(random, 0.7))
+            place(all, operand, chance(random, 0.5) ? AW_F32 : all->dtype, 1, &shape[1], 0, false);
+    aw_tensor_desc *statistics = &all->tensors[AW_GROUP_NORM_STATISTICS];
+    int64_t parts = all->pass == AW_GROUP_NORM_APPLY ? ONE_OF(random, 1, 2, 7, 1100) : 1;
+    aw_tensor_init(statistics, sizeof *statistics, AW_F32, 4,
+                   (int64_t[]){parts, shape[0], desc->groups, 3}, AW_CHANNELS_FIRST);
+    all->present[AW_GROUP_NORM_STATISTICS] = statistics;
+}
+
+static void draw_matmul(draft *all) {
+    dice *random = &all->random;
+    aw_matmul_desc *desc = &all->desc.matmul;
+    bool whole = all->dtype == AW_I8;
+    aw_dtype result = whole ? AW_I32 : all->dtype;
+    int64_t batch = between(random, 1, 4), rows = any_size(random, 150);
+    int64_t depth = any_size(random, 150), columns = any_size(random, 150);
+    int64_t a[] = {chance(random, 0.2) ? 1 : batch, rows, depth};
+    int64_t b[] = {chance(random, 0.2) ? 1 : batch, depth, columns}, c[] = {batch, rows, columns};
+    place(all, AW_MATMUL_A, all->dtype, 3, a, (int)between(random, 1, 2), false);
+    place(all, AW_MATMUL_B, all->dtype, 3, b, (int)between(random, 1, 2), false);
+    place(all, AW_MATMUL_C, result, 3, c, (int)between(random, 1, 2), true);
+    if (chance(random, 0.5))
+        place(all, AW_MATMUL_BIAS, result, 1, &columns, 0, false);
+    if (chance(random, 0.4))
+        place(all, AW_MATMUL_RESIDUAL, result, 3, c, 2, false);
+    if (chance(random, 0.4))
+        *desc = (aw_matmul_desc){
+            .scaled = true, .alpha = whole ? 3 : 0.75, .beta = (double)between(random, -1, 1)};
+    if (!whole)
+        draw_activation(random, &desc->activation, &desc->leaky_slope);
+    desc->allow_tf32 = chance(random, 0.2);
+}
+
+static void draw_softmax(draft *all) {
+    dice *random = &all->random;
+    int rank = (int)between(random, 1, 3);
+    int64_t shape[] = {between(random, 1, 5), between(random, 1, 40), 0};
+    shape[rank - 1] = any_size(random, ONE_OF(random, 40, 600, 10000));
+    all->desc.softmax.scale = (double)ONE_OF(random, 0, 3, 20);
+    all->desc.softmax.total = (double)ONE_OF(random, 0, 0, 1024);
+    place(all, AW_SOFTMAX_X, chance(random, 0.3) ? any_float(random) : all->dtype, rank, shape,
+          rank - 1, false);
+    place(all, AW_SOFTMAX_Y, all->dtype, rank, shape, rank - 1, true);
+}
+
+static void draw_attention(draft *all) {
+    dice *random = &all->random;
+    int rank = (int)between(random, 2, 4);
+    int64_t queries = any_size(random, 150), keys = any_size(random, 300);
+    int64_t width = chance(random, 0.5) ? ONE_OF(random, 64, 128, 512) : any_size(random, 200);
+    int64_t value_width = chance(random, 0.7) ? width : any_size(random, 200);
+    int64_t shape[] = {between(random, 1, 2), between(random, 1, 3), 0, 0};
+    int64_t matrices[][2] = {
+        {queries, width}, {keys, width}, {keys, value_width}, {queries, value_width}};
+    for (int i = 0; i < AW_ATTENTION_OPERANDS; i++) {
+        shape[rank - 2] = matrices[i][0];
+        shape[rank - 1] = matrices[i][1];
+        place(all, i, all->dtype, rank, shape, rank - 1, i == AW_ATTENTION_Y);
+    }
+    all->desc.attention.scale = chance(random, 0.5) ? 0 : 0.7; /* flat weights, or peaked ones */
+}
+
+static const struct {
+    const aw_op *op;
+    void (*draw)(draft *all);
+    double cost; /* of an operation, beside one of a convolution */
+} drawers[] = {
+    {&aw_elementwise_op, draw_elementwise, 50},
+    {&aw_group_norm_op, draw_group_norm, 4},
+    {&aw_matmul_op, draw_matmul, 1},
+    {&aw_softmax_op, draw_softmax, 10},
+    {&aw_attention_op, draw_attention, 1},
+};
+
+static aw_dtype choose_dtype(dice *random, const aw_operator *op, int dtype) {
+    aw_dtype last = op == &aw_matmul_op.base ? AW_I8 : AW_BF16;
+    return (aw_dtype)(dtype != ANY_DTYPE && dtype <= (int)last ? dtype
+                                                               : between(random, AW_F32, last));
+}
+
+aw_problem *random_op(const aw_operator *op, uint64_t seed, int dtype, double operations) {
+    int kind = 0;
+    while (&drawers[kind].op->base != op)
+        kind++;
+    for (int64_t attempt = 0;; attempt++) {
+        draft all = {.random = {aw_scramble(seed, attempt)}, .desc.elementwise = {0}};
+        all.random.oddness = chance(&all.random, 0.5) ? 0 : 0.5;
+        all.dtype = choose_dtype(&all.random, op, dtype);
+        drawers[kind].draw(&all);
+        all.desc.size = drawers[kind].op->desc_bytes;
+        aw_problem *problem = NULL;
+        aw_problem_info info = {.size = sizeof info};
+        if (aw_op_problem(drawers[kind].op, all.pass, &all.desc, all.present, AW_MAX_OPERANDS,
+                          &problem) != AW_OK) {
+            fprintf(stderr, "random_op drew a wrong problem: %s\n", aw_last_error());
+            abort();
+        }
+        aw_problem_describe(problem, &info);
+        if (info.operations * drawers[kind].cost <= operations)
+            return problem;
+        aw_problem_destroy(problem);
+    }
+}

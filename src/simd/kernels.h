@@ -26,6 +26,6 @@ static void add_arrays(char *to, const char *from, aw_dtype type, int64_t bytes)
     .vector_bytes = VECTOR_BYTES, .tile_vectors = TILE_VECTORS,                                    \
     .multiply = {multiply_f32, multiply_f64, multiply_pairs, multiply_lanewise}, .copy = copy,     \
     .transpose = transpose, .pair = pair, .add = add_arrays, .finish = finish,                     \
-    .winograd = &transforms
+    .rows = &row_kernels, .winograd = &transforms
 
 #endif

@@ -70,6 +70,7 @@ DEVICE void begin_step(loader *from, bool live) {
     position index = from->next_chunk;
     from->next_chunk += DEPTH_CHUNKS;
     from->live = live && index < from->own.depth_chunks;
+    index = from->live ? index : 0; /* a tap past the last would overflow its fields */
     from->tap.offset = from->w_offset = take(&index, args->tap_chunks);
     from->tap.range = 0;
     UNROLL for (int i = 2; i >= 0; i--) {

@@ -10,6 +10,13 @@
 #include "tile/element.cuh"
 
 #if defined(__CUDA_ARCH__) && !defined(MASKED_IN_PLAIN_C)
+/* Other blocks will want the neighbouring channels, and memory is faster in longer bursts. */
+#if __CUDA_ARCH__ >= 800
+#define PTX_NEARBY ".L2::256B"
+#else
+#define PTX_NEARBY ""
+#endif
+
 #define PTX_IF(valid, instruction)                                                                 \
     "{ .reg .pred p; setp.ne.b32 p, " valid ", 0; @p " instruction "; }"
 
@@ -22,11 +29,11 @@ DEVICE u32 load_half_if(const void *from, u32 valid) {
 DEVICE void load_words_if(u32 *words, int count, const void *from, u32 valid) {
     words[0] = words[count - 1] = 0;
     if (count == 1)
-        asm volatile(PTX_IF("%2", "ld.global.b32 %0, [%1]")
+        asm volatile(PTX_IF("%2", "ld.global" PTX_NEARBY ".b32 %0, [%1]")
                      : "+r"(words[0])
                      : "l"(from), "r"(valid));
     else
-        asm volatile(PTX_IF("%3", "ld.global.v2.b32 {%0, %1}, [%2]")
+        asm volatile(PTX_IF("%3", "ld.global" PTX_NEARBY ".v2.b32 {%0, %1}, [%2]")
                      : "+r"(words[0]), "+r"(words[1])
                      : "l"(from), "r"(valid));
 }

@@ -6,6 +6,10 @@
 
 #include <math.h>
 
+/* Fitted to an H100: the time over the peak bandwidth's, and the share of the cache written back.
+ */
+static const double slowness = 1.1, written_back = 0.46;
+
 enum { LONGEST_AXIS = 1 << 28, LONGEST_STEP = 1 << 10, MOST_TAPS = 1 << 16, MOST_OFFERS = 12 };
 
 static aw_status check(const aw_conv_spec *conv) {
@@ -139,10 +143,10 @@ double aw_slide_memory_microseconds(const aw_slide *slide, const aw_device_info 
     double bytes =
         elements * (double)(slide->batch * slide->groups) * (double)aw_dtype_size(conv->dtype);
     /* What is read first must push the previous kernel's results out of the cache. */
-    double evicted = 0.5 * fmin(bytes, (double)device->cache_bytes);
-    return 1.1 * (bytes + evicted) / aw_bytes_per_microsecond(device);
+    double evicted = written_back * fmin(bytes, (double)device->cache_bytes);
+    return slowness * (bytes + evicted) / aw_bytes_per_microsecond(device);
 }
 
 double aw_slower_of(double a, double b) {
-    return cbrt(a * a * a + b * b * b);
+    return sqrt(hypot(a * a, b * b));
 }

@@ -48,7 +48,8 @@ DEVICE bool exists(const source *tensor, int column, int channel) {
 /* In the functions below, `vector` is the box's, as a constant. */
 
 DEVICE void copy_rows(const aw_box *box, const source *from, item it, int vector, int first_row) {
-    _Pragma("unroll 2") for (int row = first_row; row < box->rows; row += box->row_step) {
+#pragma unroll 2
+    for (int row = first_row; row < box->rows; row += box->row_step) {
         aw_box_row at = row_of(box->table, row);
         copy_bytes(it.shared + row * box->row_pitch,
                    (const element *)from->base + it.offset + at.offset, vector * ELEMENT_BYTES,

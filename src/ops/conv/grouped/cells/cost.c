@@ -7,6 +7,26 @@
 
 #include <math.h>
 
+/* Cycles of a wave's scheduler. */
+static const double per_item = 84, per_write = 24, per_written_element = 0.61, per_turn = 110,
+                    per_half = 22, per_copy = 22, per_loop = 2.2, per_load = 4.4, per_staging = 8,
+                    per_block = 15, per_tap_round = 560, per_summing_block = 960,
+                    per_weight_turn = 53;
+
+/* Cycles of the path through shared memory. */
+static const double path_access = 0.12, path_byte = 0.031, path_written_line = 1.5,
+                    path_read_line = 0.57, path_sum = 0.11, path_fragment = 3.9,
+                    path_scalar_transposed = 49, path_scalar_fragment = 83, path_slot = 330;
+
+/* Factors: an even stride's bank conflicts, and a product's time over the peak's. */
+static const double even_conflicts = 2.1, scalar_slowness = 2.3, matrix_slowness = 1.5;
+
+/* Cycles of waiting for memory. */
+static const double register_wait = 700, tap_wait = 40, staging_wait = 3000;
+
+/* What each kind of cycle adds to the life of a block, and a launch's microseconds. */
+static const double issue_delay = 1.4, path_delay = 0.5, matrix_delay = 0.27, launch = 5.5;
+
 /* What a block spends on something, in the clock's cycles. */
 typedef struct cost {
     double issue;   /* of each wave's scheduler */
@@ -32,16 +52,17 @@ static cost box_cost(const aw_cells *cut, const aw_box *box, bool written) {
     double accesses = (double)box->items * box->rows * (box->turned ? 16 / element_bytes(cut) : 1);
     double vector_bytes = box->vector * element_bytes(cut);
     double runs = accesses / box->width.value * ceil(box->width.value * vector_bytes / 128);
-    cost moving = {passes * 60, accesses * (0.03 + 0.01 * vector_bytes) + runs * (written ? 2 : 1)};
+    cost moving = {passes * per_item, accesses * (path_access + path_byte * vector_bytes) +
+                                          runs * (written ? path_written_line : path_read_line)};
     if (written) {
-        moving.issue += turns * (20 + 2 * box->vector);
-        moving.shared += (double)box->items * box->rows * box->vector * 0.06;
+        moving.issue += turns * (per_write + per_written_element * box->vector);
+        moving.shared += (double)box->items * box->rows * box->vector * path_sum;
     } else if (box->turned || vector_bytes < 4) {
-        moving.issue += turns * (box->turned ? 80 : 18);
+        moving.issue += turns * (box->turned ? per_turn : per_half);
         moving.waiting =
-            800 * (box->turned ? turns * fmax(vector_bytes, 4) / 8 : passes + turns / 8);
+            register_wait * (box->turned ? turns * fmax(vector_bytes, 4) / 8 : passes + turns / 8);
     } else {
-        moving.issue += turns * 18;
+        moving.issue += turns * per_copy;
     }
     return moving;
 }
@@ -65,13 +86,15 @@ static cost product_cost(const aw_cells *cut, const aw_device_info *device) {
     }
     loads += kernel->slots ? 0 : taps * AW_CELLS_WAVES;
     double parts = fmax(1, (double)AW_CELL / unit.depth),
-           conflicts = cut->slide.axis[1].down % 2 ? 1 : 2;
+           conflicts = cut->slide.axis[1].down % 2 ? 1 : even_conflicts;
     double cycles = AW_CELL * AW_CELL * AW_CELL * aw_cycles_per_microsecond(device) /
                     unit.products_per_microsecond;
     bool scalar = unit.family == AW_FAMILY_FMA || unit.family == AW_FAMILY_DOT;
-    double load_cycles = !scalar ? 4 * conflicts : kernel->slots ? 50 : 30;
-    return (cost){parts * (40 * loops + 0.6 * loads), loads * load_cycles,
-                  products * cycles * (scalar ? 1.2 : 1.1)};
+    double load_cycles = !scalar         ? path_fragment * conflicts
+                         : kernel->slots ? path_scalar_transposed
+                                         : path_scalar_fragment;
+    return (cost){parts * (per_loop * loops + per_load * loads), loads * load_cycles,
+                  products * cycles * (scalar ? scalar_slowness : matrix_slowness)};
 }
 
 /* Staging the taps, or picking the weights out of the sums. */
@@ -84,12 +107,13 @@ static cost block_cost(const aw_cells *cut) {
             units * args->filter_rows * axis[2].filter * AW_CELL * args->in_group.value;
         double turns =
             cut->choice.kernel->banded ? AW_CELL * ceil(weights / (AW_CELL * 128)) : weights / 128;
-        return (cost){500 + 20 * turns, 100 * cut->choice.kernel->slots};
+        return (cost){per_summing_block + per_weight_turn * turns,
+                      path_slot * cut->choice.kernel->slots};
     }
     double rounds = units * (cut->choice.kernel->banded ? ceil(rows * args->band.value / 512)
                                                         : args->depth.value * element_bytes(cut) /
                                                               2 * ceil(rows * axis[2].filter / 9));
-    return (cost){200 + 220 * rounds, 0, 0, 600 * rounds};
+    return (cost){per_block + per_tap_round * rounds, 0, 0, tap_wait * rounds};
 }
 
 double aw_cells_microseconds(const aw_cells *cut, const aw_device_info *device, int64_t splits) {
@@ -97,7 +121,7 @@ double aw_cells_microseconds(const aw_cells *cut, const aw_device_info *device, 
     double tiles = (double)aw_ceil_div(cut->args.tiles, splits);
     double stagings = tiles * (slide->weight_gradient ? 1 : slide->axis[0].filter);
     cost block = block_cost(cut);
-    add(&block, stagings, (cost){200, 0, 0, 1500});
+    add(&block, stagings, (cost){per_staging, 0, 0, staging_wait});
     add(&block, stagings, box_cost(cut, &cut->args.input, false));
     add(&block, stagings, product_cost(cut, device));
     add(&block, tiles, box_cost(cut, &cut->args.output, !slide->weight_gradient));
@@ -105,10 +129,11 @@ double aw_cells_microseconds(const aw_cells *cut, const aw_device_info *device, 
     double clock = aw_cycles_per_microsecond(device);
     double blocks = (double)aw_ceil_div(cut->blocks * splits, device->processors);
     double work = aw_slower_of(block.issue, aw_slower_of(block.shared, block.matrix));
-    double alone = block.waiting + 3 * block.issue + 0.5 * block.shared + 1 * block.matrix;
+    double alone = block.waiting + issue_delay * block.issue + path_delay * block.shared +
+                   matrix_delay * block.matrix;
     double rounds = (double)aw_ceil_div((int64_t)blocks, aw_cells_resident(cut, device));
     double running = aw_slower_of(blocks * work, rounds * alone) / clock;
     double summing =
         slide->weight_gradient ? aw_partials_microseconds(slide->conv, device, splits) : 0;
-    return 6 + aw_slower_of(aw_slide_memory_microseconds(slide, device), running) + summing;
+    return launch + aw_slower_of(aw_slide_memory_microseconds(slide, device), running) + summing;
 }

@@ -107,7 +107,8 @@ DEVICE void write_partials(const aw_cells_args *args, part ours) {
         int slot = tap / across->filter * args->taps_across.value;
         int first = tap % across->filter * across->dilation + args->shift;
         float sum = 0;
-        _Pragma("unroll 4") for (int column = 0; column < AW_CELL; column++) {
+#pragma unroll 4
+        for (int column = 0; column < AW_CELL; column++) {
             u32 input = first + column * across->down;
             if (input < args->taps_across.value * AW_CELL)
                 sum += kept_sum(args, unit, slot, column, input);
@@ -128,7 +129,8 @@ DEVICE void write_partials(const aw_cells_args *args, part ours) {
         int place = divide(channel, args->out_group) * width + input -
                     first_input(args, channel & -AW_CELL);
         float *partials = partials_of(args, ours, channel) + input;
-        _Pragma("unroll 3") for (int tap = 0; tap < taps; tap++) {
+#pragma unroll 3
+        for (int tap = 0; tap < taps; tap++) {
             partials[rework(tap) * width] =
                 kept_sum(args, output / AW_CELL, tap * args->depth.value, output % AW_CELL, place);
         }

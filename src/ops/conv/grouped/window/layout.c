@@ -3,7 +3,7 @@
 #include "base/arithmetic.h"
 #include "ops/conv/grouped/team.h"
 
-enum { MOST_PATCHES = 1 << 30, FORESIGHT = 2 };
+enum { MOST_PATCHES = 1 << 30 };
 
 int64_t aw_window_run(const aw_slide_axis *axis) {
     return aw_ceil_div(axis->out + (axis->pad & (axis->up - 1)), axis->dilation);
@@ -62,20 +62,23 @@ static int64_t shared_bytes_of(const aw_window_layout *layout, const aw_device_i
     return AW_WINDOW_MATRIX_BYTES;
 }
 
-bool aw_window_lay_out(const aw_slide *slide, const aw_device_info *device, const aw_window *window,
-                       int64_t teams, int64_t bands, aw_window_layout *layout) {
+bool aw_window_lay_out(const aw_slide *slide, const aw_device_info *device, aw_window_choice choice,
+                       aw_window_layout *layout) {
+    const aw_window *window = choice.window;
     int64_t channels = slide->groups * slide->in_channels;
-    int64_t blocks = aw_ceil_div(channels, teams * aw_window_lanes(window, slide->conv->dtype));
-    *layout = (aw_window_layout){slide, window, .splits = 1,
-                                 .args = {.channels = (int)channels,
-                                          .group = aw_divisor_of(slide->in_channels),
-                                          .teams = aw_teams_of(teams, slide->input.channel == 1),
-                                          .channel_blocks = aw_divisor_of(blocks),
-                                          .foresight = FORESIGHT}};
+    int64_t blocks =
+        aw_ceil_div(channels, choice.teams * aw_window_lanes(window, slide->conv->dtype));
+    *layout =
+        (aw_window_layout){slide, window, .splits = 1,
+                           .args = {.channels = (int)channels,
+                                    .group = aw_divisor_of(slide->in_channels),
+                                    .teams = aw_teams_of(choice.teams, slide->input.channel == 1),
+                                    .channel_blocks = aw_divisor_of(blocks),
+                                    .foresight = choice.foresight}};
     aw_window_args *args = &layout->args;
     if (is_staggered(window))
         args->teams.members = aw_divisor_of(args->teams.members.value / 2);
-    if (!cut_patches(layout, bands))
+    if (!cut_patches(layout, choice.bands))
         return false;
     cut_filter(layout);
     int64_t turns = aw_ceil_div(args->patches, args->teams.members.value);

@@ -22,8 +22,13 @@ typedef enum aw_window_job {
 typedef struct aw_window {
     aw_window_product product;
     aw_window_job job;
-    int height, width, down, up, words, columns, resident;
+    int height, width, down, up, words, columns, resident, ahead;
 } aw_window;
+
+typedef struct aw_window_choice {
+    const aw_window *window;
+    int teams, bands, foresight;
+} aw_window_choice;
 
 typedef struct aw_window_layout {
     const aw_slide *slide;
@@ -42,8 +47,8 @@ static inline int64_t aw_window_lanes(const aw_window *window, aw_dtype dtype) {
 int64_t aw_window_run(const aw_slide_axis *axis);
 
 /* False where the launch would pass a limit of the device. */
-bool aw_window_lay_out(const aw_slide *slide, const aw_device_info *device, const aw_window *window,
-                       int64_t teams, int64_t bands, aw_window_layout *layout);
+bool aw_window_lay_out(const aw_slide *slide, const aw_device_info *device, aw_window_choice choice,
+                       aw_window_layout *layout);
 
 double aw_window_microseconds(const aw_window_layout *layout, const aw_device_info *device);
 

@@ -4,8 +4,8 @@
 #include "ops/conv/grouped/window/layout.h"
 #include "tile/family.h"
 
-enum { WINDOW, TEAMS, BANDS };
-enum { LONGEST_STEP_BYTES = 1 << 30 };
+enum { WINDOW, TEAMS, BANDS, FORESIGHT };
+enum { FAR_SIGHT = 2, LONGEST_STEP_BYTES = 1 << 30 };
 
 #define FMA AW_WINDOW_FMA
 #define MIX AW_WINDOW_MIX
@@ -16,18 +16,19 @@ enum { LONGEST_STEP_BYTES = 1 << 30 };
 
 /* A configuration names a row: add new ones at the end. */
 static const aw_window windows[] = {
-    {FMA, WHOLE, 3, 3, 1, 1, 1, 8, 3},   {FMA, WHOLE, 3, 3, 2, 1, 1, 4, 4},
-    {FMA, WHOLE, 3, 3, 1, 2, 1, 8, 4},   {FMA, WHOLE, 5, 5, 1, 1, 1, 4, 3},
-    {FMA, WHOLE, 5, 5, 2, 1, 1, 4, 2},   {FMA, WHOLE, 5, 5, 1, 2, 1, 4, 3},
-    {FMA, WHOLE, 7, 7, 1, 1, 1, 4, 2},   {FMA, WHOLE, 1, 4, 1, 1, 1, 8, 4},
-    {FMA, PIECES, 3, 3, 1, 1, 1, 8, 3},  {FMA, PIECES, 5, 5, 1, 1, 1, 8, 2},
-    {FMA, PIECES, 1, 8, 1, 1, 1, 8, 4},  {FMA, WEIGHTS, 3, 3, 1, 1, 1, 7, 4},
-    {FMA, WEIGHTS, 3, 3, 2, 1, 1, 4, 4}, {FMA, WEIGHTS, 5, 5, 1, 1, 1, 4, 3},
-    {FMA, WEIGHTS, 5, 5, 2, 1, 1, 4, 2}, {FMA, WEIGHTS, 7, 7, 1, 1, 1, 4, 2},
-    {FMA, WEIGHTS, 1, 8, 1, 1, 1, 8, 4}, {MIX, WHOLE, 3, 3, 1, 1, 2, 4, 3},
-    {MIX, WHOLE, 3, 3, 2, 1, 2, 2, 4},   {MIX, WHOLE, 3, 3, 1, 2, 2, 4, 3},
-    {MIX, WEIGHTS, 3, 3, 1, 1, 1, 8, 3}, {MIX, WEIGHTS, 3, 3, 2, 1, 1, 4, 3},
-    {BAND, WHOLE, 7, 7, 1, 1, 2, 4, 2},  {BAND, WEIGHTS, 7, 7, 1, 1, 2, 4, 2},
+    {FMA, WHOLE, 3, 3, 1, 1, 1, 8, 3, 1},   {FMA, WHOLE, 3, 3, 2, 1, 1, 4, 4, 1},
+    {FMA, WHOLE, 3, 3, 1, 2, 1, 8, 4, 1},   {FMA, WHOLE, 5, 5, 1, 1, 1, 4, 3, 1},
+    {FMA, WHOLE, 5, 5, 2, 1, 1, 4, 2, 1},   {FMA, WHOLE, 5, 5, 1, 2, 1, 4, 3, 1},
+    {FMA, WHOLE, 7, 7, 1, 1, 1, 4, 2, 1},   {FMA, WHOLE, 1, 4, 1, 1, 1, 8, 4, 1},
+    {FMA, PIECES, 3, 3, 1, 1, 1, 8, 3, 1},  {FMA, PIECES, 5, 5, 1, 1, 1, 8, 2, 1},
+    {FMA, PIECES, 1, 8, 1, 1, 1, 8, 4, 1},  {FMA, WEIGHTS, 3, 3, 1, 1, 1, 7, 4, 1},
+    {FMA, WEIGHTS, 3, 3, 2, 1, 1, 4, 4, 1}, {FMA, WEIGHTS, 5, 5, 1, 1, 1, 4, 3, 1},
+    {FMA, WEIGHTS, 5, 5, 2, 1, 1, 4, 2, 1}, {FMA, WEIGHTS, 7, 7, 1, 1, 1, 4, 2, 1},
+    {FMA, WEIGHTS, 1, 8, 1, 1, 1, 8, 4, 1}, {MIX, WHOLE, 3, 3, 1, 1, 2, 4, 3, 1},
+    {MIX, WHOLE, 3, 3, 2, 1, 2, 2, 4, 1},   {MIX, WHOLE, 3, 3, 1, 2, 2, 4, 3, 1},
+    {MIX, WEIGHTS, 3, 3, 1, 1, 1, 8, 3, 1}, {MIX, WEIGHTS, 3, 3, 2, 1, 1, 4, 3, 1},
+    {BAND, WHOLE, 7, 7, 1, 1, 2, 4, 2, 1},  {BAND, WEIGHTS, 7, 7, 1, 1, 2, 4, 2, 1},
+    {MIX, WHOLE, 3, 3, 1, 1, 2, 8, 2, 1},
 };
 
 static int64_t channels_of(const aw_slide *slide) {
@@ -88,20 +89,32 @@ static bool suits_filter(const aw_window *window, const aw_slide *slide) {
             (axis[i].up > 1 && axis[i].dilation > 1))
             return false;
     if (window->job == PIECES)
-        return window->height == 1 || axis[2].filter <= window->width;
+        return window->height == 1 || (axis[2].filter <= window->width &&
+                                       (axis[0].filter > 1 || axis[1].filter > window->height));
     return window->job == WEIGHTS || (axis[0].filter == 1 && axis[1].filter <= window->height &&
                                       axis[2].filter <= window->width);
+}
+
+static aw_window_choice choice_of(const aw_config *config) {
+    const int32_t *value = config->value;
+    return (aw_window_choice){&windows[value[WINDOW]], value[TEAMS], value[BANDS],
+                              value[FORESIGHT]};
 }
 
 static void offer_teams(const aw_slide *slide, const aw_device_info *device, int index,
                         int64_t teams, aw_offers *offers) {
     int64_t most = aw_max(aw_window_run(&slide->axis[1]) / windows[index].up, 1);
+    /* Bands leave too few waves to hide memory without prefetches, and pieces have none. */
+    int nearest = windows[index].product == BAND ? FAR_SIGHT : 0;
+    int farthest = windows[index].job == PIECES ? 0 : FAR_SIGHT;
     for (int64_t bands = 1; bands <= most; bands += aw_ceil_div(bands, 2)) {
-        aw_window_layout layout;
-        aw_config config = {{index, (int32_t)teams, (int32_t)bands}};
-        if (aw_window_lay_out(slide, device, &windows[index], teams, bands, &layout))
-            aw_offers_keep_best(offers,
-                                (aw_offer){config, aw_window_microseconds(&layout, device)});
+        for (int foresight = nearest; foresight <= farthest; foresight += FAR_SIGHT) {
+            aw_config config = {{index, (int32_t)teams, (int32_t)bands, foresight}};
+            aw_window_layout layout;
+            if (aw_window_lay_out(slide, device, choice_of(&config), &layout))
+                aw_offers_keep_best(offers,
+                                    (aw_offer){config, aw_window_microseconds(&layout, device)});
+        }
     }
 }
 
@@ -148,20 +161,19 @@ static aw_kernel_spec kernel_of(const aw_window *window, aw_dtype dtype) {
     aw_kernel_define(&kernel, "WORDS", window->words);
     aw_kernel_define(&kernel, "COLUMNS", window->columns);
     aw_kernel_define(&kernel, "PIECES", window->job == PIECES);
+    aw_kernel_define(&kernel, "AHEAD", window->ahead);
     aw_kernel_define(&kernel, "RESIDENT", window->resident);
     return kernel;
 }
 
 static aw_status build(const aw_problem *problem, const aw_device_info *device,
                        const aw_config *config, aw_program *program) {
-    const aw_window *window = &windows[config->value[WINDOW]];
     aw_slide slide;
     aw_window_layout layout;
     AW_TRY(window_slide_of(problem, &slide));
-    if (!aw_window_lay_out(&slide, device, window, config->value[TEAMS], config->value[BANDS],
-                           &layout))
+    if (!aw_window_lay_out(&slide, device, choice_of(config), &layout))
         return AW_REFUSE("the configuration does not suit the problem");
-    aw_step step = {.kernel = kernel_of(window, slide.conv->dtype),
+    aw_step step = {.kernel = kernel_of(layout.window, slide.conv->dtype),
                     .shape = {.grid = {(uint32_t)layout.blocks, (uint32_t)layout.splits, 1},
                               .threads = AW_TEAM_THREADS,
                               .shared_bytes = (uint32_t)layout.shared_bytes,
@@ -184,10 +196,11 @@ static aw_status kernels(const aw_device_info *device, aw_kernel_visitor visit, 
     return AW_OK;
 }
 
-const aw_solver aw_conv_grouped_window_solver = {.name = "grouped_window",
-                                                 .revision = 1,
-                                                 .gpu = true,
-                                                 .parameters = {"window", "teams", "bands"},
-                                                 .offer = offer,
-                                                 .build = build,
-                                                 .kernels = kernels};
+const aw_solver aw_conv_grouped_window_solver = {
+    .name = "grouped_window",
+    .revision = 1,
+    .gpu = true,
+    .parameters = {"window", "teams", "bands", "foresight"},
+    .offer = offer,
+    .build = build,
+    .kernels = kernels};

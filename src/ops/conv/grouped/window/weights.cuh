@@ -24,34 +24,45 @@ DEVICE void prefetch(const aw_window_args *args, const strip *input, const strip
     prefetch_row(args, output, team, row, is_in_band(args, row), 0, COLUMNS);
 }
 
+DEVICE void accumulate(const aw_window_args *args, float sums[HEIGHT * ROW_SUMS],
+                       const operands *input, const gradients live_rows[LIVE], int step) {
+    UNROLL for (int i = 0; i < LIVE * DOWN; i++) {
+        int live = i / DOWN, y = i % DOWN, ty = ROW_TAP(y, live);
+        if (ty >= 0 && (!SKIPS_ROWS || is_in_band(args, step + live)))
+            add_row(sums + ty * ROW_SUMS, input, y, &live_rows[live]);
+    }
+}
+
+/* Reads run AHEAD steps before their use. */
 DEVICE void walk(const aw_window_args *args, int team, patch at, taps piece,
                  float sums[HEIGHT * ROW_SUMS]) {
     piece.x += stagger();
     strip input = input_strip(args, at, piece);
     at.x -= stagger() * COLUMNS * args->slide.axis[2].dilation;
     strip output = output_strip(args, at);
-    u32 input_ahead[DOWN][SPAN * WORDS], output_ahead[COLUMNS * WORDS];
-    read_step(args, &input, FIRST_STEP, input_ahead, INPUT_COLUMNS);
-    read_row(args, &output, 0, true, output_ahead, COLUMNS);
-    ROLLED for (int step = 1; step <= args->foresight; step++) {
-        prefetch(args, &input, &output, team, FIRST_STEP + step);
+    u32 input_ahead[AHEAD][DOWN][SPAN * WORDS], output_ahead[AHEAD][COLUMNS * WORDS];
+    UNROLL for (int i = 0; i < AHEAD; i++) {
+        read_step(args, &input, FIRST_STEP + i, input_ahead[i], INPUT_COLUMNS);
+        read_row(args, &output, i, is_in_band(args, i), output_ahead[i], COLUMNS);
+    }
+    ROLLED for (int step = 0; step < args->foresight; step++) {
+        prefetch(args, &input, &output, team, FIRST_STEP + AHEAD + step);
     }
     gradients live_rows[LIVE] = {};
     operands values;
-    ROLLED for (int step = FIRST_STEP; is_a_step(args, step); step++) {
-        UNROLL for (int live = 1; live < LIVE; live++) {
-            live_rows[live - 1] = live_rows[live];
-        }
-        prepare_gradients(output_ahead, &live_rows[LIVE - 1]);
-        prepare(input_ahead, &values);
-        read_step(args, &input, step + 1, input_ahead, INPUT_COLUMNS);
-        read_row(args, &output, step + LIVE, is_in_band(args, step + LIVE), output_ahead, COLUMNS);
-        if (args->foresight)
-            prefetch(args, &input, &output, team, step + 1 + args->foresight);
-        UNROLL for (int i = 0; i < LIVE * DOWN; i++) {
-            int live = i / DOWN, y = i % DOWN, ty = ROW_TAP(y, live);
-            if (ty >= 0 && (!SKIPS_ROWS || is_in_band(args, step + live)))
-                add_row(sums + ty * ROW_SUMS, &values, y, &live_rows[live]);
+    ROLLED for (int first = FIRST_STEP; is_a_step(args, first); first += AHEAD) {
+        UNROLL for (int i = 0; i < AHEAD; i++) {
+            int next = first + i + AHEAD, next_row = next + LIVE - 1;
+            UNROLL for (int live = 1; live < LIVE; live++) {
+                live_rows[live - 1] = live_rows[live];
+            }
+            prepare_gradients(output_ahead[i], &live_rows[LIVE - 1]);
+            prepare(input_ahead[i], &values);
+            read_step(args, &input, next, input_ahead[i], INPUT_COLUMNS);
+            read_row(args, &output, next_row, is_in_band(args, next_row), output_ahead[i], COLUMNS);
+            if (args->foresight)
+                prefetch(args, &input, &output, team, next + args->foresight);
+            accumulate(args, sums, &values, live_rows, first + i);
         }
     }
 }
@@ -64,8 +75,8 @@ DEVICE void write_partials(const aw_window_args *args, int first_channel, taps p
     int plane_size = axis[1].filter * axis[2].filter * width;
     float *partials = args->slide.partials + block_y() * args->slide.partial_pitch +
                       ((i64)first_channel * axis[0].filter + piece.z) * plane_size;
-    _Pragma("unroll 2") for (int i = thread_id(); i < channels * TAPS * width;
-                             i += AW_TEAM_THREADS) {
+#pragma unroll 2
+    for (int i = thread_id(); i < channels * TAPS * width; i += AW_TEAM_THREADS) {
         float sum = kept[i];
         UNROLL for (int copy = 1; copy < COPIES; copy++) {
             sum += kept[copy * copy_size + i];

@@ -85,6 +85,13 @@ static void pointwise_layers_read_planes_in_place(void **state) {
     }
 }
 
+/* Here such a read would land megabytes past x, beyond any guard. */
+static void missing_rows_read_nothing_past_the_last_step(void **state) {
+    (void)state;
+    check_line("convfp16 -n 2 -c 65536 -k 1 -H 1 -W 1 -y 1 -x 1 -F 1",
+               "chunks=1,rows=64,columns=64,splits=1,");
+}
+
 static void the_range_word_holds_large_filters(void **state) {
     (void)state;
     check_line("convfp16 -n 1 -c 8 -k 8 -H 3 -W 3 -y 128 -x 32 -p 64 -q 16 -F 1 --layout last",
@@ -132,6 +139,7 @@ int main(void) {
         cmocka_unit_test(a_stride_far_past_the_image_has_no_phases),
         cmocka_unit_test(wide_padding_folds_many_images),
         cmocka_unit_test(pointwise_layers_read_planes_in_place),
+        cmocka_unit_test(missing_rows_read_nothing_past_the_last_step),
         cmocka_unit_test(the_range_word_holds_large_filters),
         cmocka_unit_test(a_sum_of_several_chains_needs_no_workspace),
         cmocka_unit_test(an_empty_batch_has_a_zero_gradient),

@@ -20,30 +20,34 @@ static const struct {
     double lone_chunk;                /* extra, where a pixel has no others to share a cache line */
     double wgrad_chunk;               /* finding its pixels */
     double near_element, far_element; /* loaded singly, by whether a wave's are neighbours */
+    double wgrad_element;             /* finding its pixel, besides */
+    double far_repack; /* the slowdown where neighbouring pixels are a cache line apart */
     double chunked_result, single_result, partial_result;
     double block_work, block_latency, step_latency, load_latency;
 } fitted = {
-    .launch_microseconds = 6.3,
-    .step_microseconds = 2.4,
-    .unit_share = 0.78,
-    .tf32_share = 0.64,
-    .fma_share = 0.64,
-    .bandwidth_share = 0.83,
-    .copy_bandwidth_share = 0.82,
-    .shared_byte = 0.01,
-    .cache_byte = 0.014,
-    .l1_byte = 0.007,
+    .launch_microseconds = 7.8,
+    .step_microseconds = 1.5,
+    .unit_share = 0.74,
+    .tf32_share = 0.62,
+    .fma_share = 0.61,
+    .bandwidth_share = 0.85,
+    .copy_bandwidth_share = 0.79,
+    .shared_byte = 0.0076,
+    .cache_byte = 0.02,
+    .l1_byte = 0.00098,
     .lone_chunk = 0.5,
-    .wgrad_chunk = 0.16,
-    .near_element = 0.16,
-    .far_element = 1,
-    .chunked_result = 0.24,
+    .wgrad_chunk = 0.034,
+    .near_element = 0.15,
+    .far_element = 1.1,
+    .wgrad_element = 0.12,
+    .far_repack = 2.4,
+    .chunked_result = 0.18,
     .single_result = 1.2,
-    .partial_result = 0.25,
-    .block_work = 480,
-    .block_latency = 4100,
-    .step_latency = 160,
-    .load_latency = 1800,
+    .partial_result = 0.21,
+    .block_work = 520,
+    .block_latency = 4500,
+    .step_latency = 72,
+    .load_latency = 1900,
 };
 
 /* Two limits that overlap, though never perfectly. */
@@ -70,16 +74,21 @@ static double multiply_cycles(const aw_scheme *scheme) {
                       fragment_bytes * fitted.shared_byte);
 }
 
+/* From 0 where neighbouring threads read neighbouring elements, to 1 where each has its own line.
+ */
+static double scatter_of(const aw_factor *factor) {
+    int64_t gap = factor->axis[factor->weights ? AW_FACTOR_OUTER : AW_FACTOR_AXES - 1].stride;
+    return fmin((double)aw_abs(gap) * (double)aw_dtype_size(factor->dtype) / 128, 1);
+}
+
 /* For one side of one step of an element kernel. Channels that do not exist cost next to nothing.
  */
 static double element_cycles(const aw_scheme *scheme, const aw_factor *factor, double side,
                              int64_t rounded_to) {
     double present = (double)factor->channels / (double)aw_round_up(factor->channels, rounded_to);
-    double gap =
-        (double)aw_abs(factor->axis[factor->weights ? AW_FACTOR_OUTER : AW_FACTOR_AXES - 1].stride);
-    double far = fmin(gap * (double)aw_dtype_size(factor->dtype) / 128, 1);
     return side * (double)aw_scheme_step(scheme) *
-           (fitted.near_element + present * far * fitted.far_element);
+           (fitted.near_element + scheme->variant.wgrad * fitted.wgrad_element +
+            present * scatter_of(factor) * fitted.far_element);
 }
 
 static double load_cycles(const aw_scheme *scheme) {
@@ -89,9 +98,11 @@ static double load_cycles(const aw_scheme *scheme) {
     double columns = fmin(tile->columns, (double)scheme->product.columns);
     double b_cycles = columns * tile->depth_bytes * fitted.cache_byte;
     if (variant->chunks) {
-        double a_byte =
-            tile->cached && aw_conv_taps(scheme->conv) > 1 ? fitted.l1_byte : fitted.cache_byte;
         double pixel_chunks = (double)aw_ceil_div(scheme->a.channels, aw_scheme_chunk(scheme));
+        /* L1 still holds the last tap's pixels only if they are narrow. */
+        double hits =
+            tile->cached && aw_conv_taps(scheme->conv) > 1 ? fmin(8 / pixel_chunks, 1) : 0;
+        double a_byte = hits * fitted.l1_byte + (1 - hits) * fitted.cache_byte;
         double a_chunk = fitted.lone_chunk / pixel_chunks + variant->wgrad * fitted.wgrad_chunk;
         double finding = !variant->planar * tile->rows * a_chunk / AW_VECTOR_BYTES;
         return (rows * a_byte + finding) * tile->depth_bytes + b_cycles;
@@ -163,8 +174,8 @@ double aw_copy_microseconds(const aw_device_info *device, double bytes) {
 }
 
 static double repack_microseconds(const aw_scheme *scheme, const aw_factor *factor) {
-    return aw_copy_microseconds(scheme->device,
-                                aw_factor_bytes(factor) + aw_factor_repacked_bytes(factor));
+    double reads = aw_factor_bytes(factor) * (1 + scatter_of(factor) * fitted.far_repack);
+    return aw_copy_microseconds(scheme->device, reads + aw_factor_repacked_bytes(factor));
 }
 
 double aw_scheme_microseconds(const aw_scheme *scheme) {

@@ -7,7 +7,7 @@
 #include "tile/divide.h"
 
 /* HIP wants fewer than 2^32 threads along an axis of the grid. */
-enum { WIDEST_GRID = 1 << 22, FEWEST_COLUMNS_TO_COALESCE = 8 };
+enum { WIDEST_GRID = 1 << 22, FEWEST_COLUMNS_TO_COALESCE = 8, SHORT_BLOCK_STEPS = 4 };
 
 static int64_t row_tiles(const aw_scheme *scheme) {
     return aw_ceil_div(scheme->product.rows, scheme->variant.tile.rows);
@@ -45,6 +45,14 @@ void aw_scheme_bind(const aw_scheme *scheme, aw_step *step, aw_factor_args *args
     aw_factor_bind(step, args, &read, scheme->variant.chunks ? aw_scheme_chunk(scheme) : 1);
 }
 
+/* Blocks that start early crowd onto the first processors to come free. Where they are long, and
+ * too few to fill the rest, that costs far more than the launch that it hides. */
+static bool may_start_early(const aw_scheme *scheme, int64_t blocks) {
+    int64_t resident = aw_scheme_resident_blocks(scheme);
+    return resident == 1 || blocks > scheme->device->processors * resident ||
+           scheme->product.depth <= SHORT_BLOCK_STEPS * aw_scheme_step(scheme) * scheme->splits;
+}
+
 static void set_grid(aw_step *step, aw_product_args *args, const aw_scheme *scheme) {
     args->column_tiles = aw_divisor64_of(column_tiles(scheme));
     args->phases = aw_divisor64_of(scheme->product.phases);
@@ -58,7 +66,7 @@ static void set_grid(aw_step *step, aw_product_args *args, const aw_scheme *sche
         .grid = {(uint32_t)args->grid_width, (uint32_t)height, 1},
         .threads = (uint32_t)(aw_variant_waves(&scheme->variant) * scheme->device->wave_size),
         .shared_bytes = (uint32_t)aw_variant_shared_bytes(&scheme->variant),
-        .early_start = true,
+        .early_start = may_start_early(scheme, args->blocks),
     };
 }
 

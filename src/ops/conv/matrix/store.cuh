@@ -48,8 +48,8 @@ DEVICE void fill_slab(const wave_sums *sums, int top, bool by_rows) {
     }
 }
 
-/* Kernels that stage through registers have fewer of them to spare. */
-#define RUNS_AT_ONCE (ASYNC ? 4 : 2)
+/* Fewer where registers are short: spent on staging, or shared by many threads. */
+#define RUNS_AT_ONCE (ASYNC && THREADS * BLOCKS <= 256 ? 4 : 2)
 
 /* A place in the block. */
 typedef struct cell {

@@ -5,7 +5,7 @@
 #include "ops/conv/problem.h"
 
 /* Copies a descriptor for `axes` spatial axes, with its defaults filled in and all else zero. */
-aw_status aw_conv_read_desc(aw_conv_desc *conv, const aw_conv_desc *given, int axes);
+aw_status aw_conv_read_desc(aw_conv_desc *conv, const aw_conv_desc *theirs, int axes);
 
 /* Checks x and w against each other and the descriptor, and gives y's shape. */
 aw_status aw_conv_output_shape(const aw_conv_desc *conv, const aw_tensor_desc *x,

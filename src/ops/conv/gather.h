@@ -30,6 +30,6 @@ typedef struct aw_gather {
 } aw_gather;
 
 aw_gather aw_gather_of(const aw_conv_spec *conv);
-aw_gather_axis aw_gather_phase(const aw_conv_spec *conv, int axis, int64_t phase);
+aw_gather_axis aw_gather_phase(const aw_conv_spec *conv, int index, int64_t phase);
 
 #endif

@@ -3,30 +3,27 @@
 #include "tile/family.h"
 
 #include <math.h>
-#include <stdlib.h>
-
-double aw_fit[64];
 
 double aw_overlapped(double a, double b) {
     return sqrt(sqrt(a * a * a * a + b * b * b * b));
 }
 
 double aw_wgmma_cycles(int columns) {
-    const double products_per_cycle = 2048, shared_bytes_per_cycle = FIT(0, 120);
+    const double products_per_cycle = 2048, shared_bytes_per_cycle = 130;
     return fmax(64 * 16 * columns / products_per_cycle,
                 (64 + columns) * 32 / shared_bytes_per_cycle);
 }
 
 double aw_fetch_cycles(double bytes, double blocks, const aw_device_info *device) {
-    const double most_bytes_per_cycle = FIT(1, 60), bytes_per_cycle_when_all_fetch = FIT(2, 42);
+    const double most_bytes_per_cycle = 67, bytes_per_cycle_when_all_fetch = 44;
     return bytes / fmin(most_bytes_per_cycle,
                         bytes_per_cycle_when_all_fetch * fmax(device->processors / blocks, 1));
 }
 
 double aw_kernel_microseconds(const aw_conv_spec *conv, double cycles,
                               const aw_device_info *device) {
-    const double start_microseconds = FIT(3, 6), cycles_per_microsecond = FIT(4, 1750);
-    const double share_of_bandwidth = FIT(5, 0.87);
+    const double start_microseconds = 7, cycles_per_microsecond = 1780;
+    const double share_of_bandwidth = 0.77;
     double images = (double)conv->batch * (double)(conv->in_channels * aw_conv_in_pixels(conv) +
                                                    conv->out_channels * aw_conv_out_pixels(conv));
     double weights = (double)(conv->in_channels * conv->out_channels * aw_conv_taps(conv));
@@ -37,7 +34,6 @@ double aw_kernel_microseconds(const aw_conv_spec *conv, double cycles,
 }
 
 void aw_offer_in_order(aw_offers *offers, aw_offer offer) {
-    const double worst_ratio = getenv("PRUNE") ? 1.5 : 1e9;
     int at = offers->count;
     if (!isfinite(offer.microseconds) ||
         (at == AW_MAX_OFFERS && offers->offer[--at].microseconds < offer.microseconds))
@@ -46,7 +42,4 @@ void aw_offer_in_order(aw_offers *offers, aw_offer offer) {
     for (; at > 0 && offers->offer[at - 1].microseconds > offer.microseconds; at--)
         offers->offer[at] = offers->offer[at - 1];
     offers->offer[at] = offer;
-    while (offers->offer[offers->count - 1].microseconds >
-           worst_ratio * offers->offer[0].microseconds)
-        offers->count--;
 }

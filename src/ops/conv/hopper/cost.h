@@ -6,9 +6,6 @@
 #include "ops/conv/problem.h"
 #include "plan/solver.h"
 
-extern __attribute__((visibility("default"))) double aw_fit[64];
-#define FIT(i, value) (aw_fit[i] ? aw_fit[i] * (value) : (value))
-
 /* The time of two things that overlap, though never perfectly. */
 double aw_overlapped(double a, double b);
 

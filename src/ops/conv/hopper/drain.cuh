@@ -9,6 +9,7 @@
 
 #if DRAINS
 
+#define DRAINED_ROWS (MANY_SUMS ? 16 : 32) /* at a time: as many as the registers hold */
 #define PARKED_PITCH AW_PARKED_PITCH(COLUMNS)
 
 DEVICE char *parked_row(const aw_gather_args *args, int warpgroup, int row) {
@@ -22,15 +23,21 @@ DEVICE void drain_rows(const aw_gather_args *args, const tile *t, int warpgroup,
     int columns = MIN(COLUMNS, args->out_channels - t->column), lane = lane_id();
     i64 located = locate_pixel(args, t, warpgroup * BLOCKS + first / AW_BLOCK_ROWS,
                                first % AW_BLOCK_ROWS + lane % count);
-    _Pragma("unroll 2") for (int row = 0; row < count; row += 4) {
-        i64 pixel = offset_of_pixel(located, row + lane / 8);
-        const char *from = parked_row(args, warpgroup, first + row + lane / 8);
-        result *to = (result *)args->epilogue.output + pixel;
-        UNROLL for (int c = 0; c < COLUMNS; c += 64) {
-            int column = c + lane % 8 * 8;
-            chunk run = *(const chunk *)(from + MIN(column, COLUMNS - 8) * ELEMENT_BYTES);
-            if (pixel >= 0 && column < columns)
-                *(chunk *)(to + column) = run;
+    i64 pixels[AW_WAVE_SIZE / 4];
+    UNROLL for (int i = 0; i < count / 4; i++) {
+        pixels[i] = offset_of_pixel(located, 4 * i + lane / 8);
+    }
+    /* wgmma keeps shared memory busy, so each wait for it must bring many chunks. */
+    ROLLED for (int c = 0; c < columns; c += 64) {
+        int column = c + lane % 8 * 8;
+        chunk runs[AW_WAVE_SIZE / 4];
+        UNROLL for (int i = 0; i < count / 4; i++) {
+            runs[i] = *(const chunk *)(parked_row(args, warpgroup, first + 4 * i + lane / 8) +
+                                       MIN(column, COLUMNS - 8) * ELEMENT_BYTES);
+        }
+        UNROLL for (int i = 0; i < count / 4; i++) {
+            if (pixels[i] >= 0 && column < columns)
+                *(chunk *)((result *)args->epilogue.output + pixels[i] + column) = runs[i];
         }
     }
 }
@@ -38,8 +45,8 @@ DEVICE void drain_rows(const aw_gather_args *args, const tile *t, int warpgroup,
 /* By a spare wave. `at` has the warpgroup as its stage. */
 DEVICE void drain_tile(const aw_gather_args *args, const tile *t, cursor at) {
     wait_until_full(&args->memory.parked, at);
-    ROLLED for (int first = 0; first < BLOCKS * AW_BLOCK_ROWS; first += AW_WAVE_SIZE) {
-        drain_rows(args, t, at.stage, first, AW_WAVE_SIZE);
+    ROLLED for (int first = 0; first < BLOCKS * AW_BLOCK_ROWS; first += DRAINED_ROWS) {
+        drain_rows(args, t, at.stage, first, DRAINED_ROWS);
     }
     wave_barrier();
     release(empty_barrier(&args->memory.parked, at));
@@ -48,7 +55,7 @@ DEVICE void drain_tile(const aw_gather_args *args, const tile *t, cursor at) {
 /* By a warpgroup. After its last tile it has nothing better to do than to drain it. */
 DEVICE void park_tile(const aw_gather_args *args, const tile *t, const float sums[BLOCKS][SUMS],
                       cursor at, bool last) {
-    int first = own_wave() % 4 * 16;
+    int first = t->wave % 4 * 16;
     char *own = parked_row(args, at.stage, first + lane_id() % 16) + lane_id() / 16 * CHUNK_BYTES;
     wait_until_empty(&args->memory.parked, at);
     UNROLL for (int block = 0; block < BLOCKS; block++) {

@@ -73,9 +73,9 @@ DEVICE void finish_elements(const aw_gather_args *args, const float *piece, i64 
  * did, the compiler would take the main loop for divergent too, and slow it down. */
 DEVICE void finish_pieces(const aw_gather_args *args, const tile *t, const float sums[BLOCKS][SUMS],
                           int columns) {
-    float *piece = (float *)wave_buffer(args);
+    float *piece = (float *)wave_buffer(args, t);
     ROLLED for (int block = 0; block < BLOCKS; block++) {
-        i64 located = locate_pixel(args, t, own_block(block), own_pixel());
+        i64 located = locate_pixel(args, t, own_block(t, block), own_pixel(t));
         ROLLED for (int first = 0; first < columns; first += PIECE_COLUMNS) {
             write_piece(piece, sums, block * BLOCK_PIECES + first / PIECE_COLUMNS);
             wave_barrier();

@@ -6,7 +6,6 @@
 #include "ops/conv/hopper/pipeline.h"
 #include "tile/divide.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { COLUMNS, BLOCKS, SLOT_BYTES, STAGING, WEIGHTS_TRANSPOSED, COPY, UNFOLDED_AXES, SPLITS };
@@ -149,6 +148,9 @@ static aw_status offer(const aw_problem *problem, const aw_device_info *device, 
         return AW_REFUSE("it computes forward passes and data gradients");
     AW_TRY(aw_hopper_accepts(conv, device));
     AW_TRY(check_epilogue(conv));
+    int64_t terms = aw_gather_of(conv).in_channels * aw_conv_taps(conv);
+    if (terms * (int64_t)aw_dtype_size(conv->dtype) / 32 > AW_LONGEST_SUM)
+        return AW_REFUSE("a sum of %lld terms would drift", (long long)terms);
     if (conv->pass == AW_CONV_GRAD_INPUT && !aw_conv_pads_with_zeros(conv))
         return AW_REFUSE("its data gradient needs zero padding");
     /* Unfolding pays where phases would write scattered elements, or leave columns unused. */
@@ -188,7 +190,7 @@ static aw_gather_args arguments_of(const aw_gather_variant *variant, const aw_ga
     int64_t tiles =
         layout->patch.tiles * layout->taps.phases * splits * conv->groups * column_tiles;
     aw_gather_args args = {
-        .store = aw_gather_store(source, &layout->patch, splits),
+        .store = aw_gather_store(source, layout, splits),
         .tiles = (unsigned)tiles,
         .blocks = (unsigned)aw_min(tiles, device->processors),
         .column_tiles = aw_divisor_of(column_tiles),
@@ -203,7 +205,7 @@ static aw_gather_args arguments_of(const aw_gather_variant *variant, const aw_ga
                               (int)aw_dtype_size(conv->dtype),
         .step_shift = __builtin_ctzll((uint64_t)layout->taps.axis[2].step),
         .cell_shift = __builtin_ctzll((uint64_t)source->cells),
-        .store_experiment = getenv("EXP") ? atoi(getenv("EXP")) : 0,
+
         .patch = aw_patch_arguments(&layout->request, &layout->patch),
     };
     for (int i = 0; i < 3; i++) {

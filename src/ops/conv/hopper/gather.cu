@@ -25,8 +25,9 @@
 #define INPUT_WAVE (AW_CONSUMING_WAVES + 1)
 
 /* Producers hand registers to the consumers, which need them for their sums. */
-#define PRODUCER_REGISTERS (TURNS ? 48 : 40)
-#define CONSUMER_REGISTERS (TURNS ? 208 : 232)
+#define MANY_SUMS (BLOCKS * COLUMNS > 256)
+#define CONSUMER_REGISTERS (!MANY_SUMS ? 200 : TURNS ? 216 : 224)
+#define PRODUCER_REGISTERS (TURNS ? 256 - CONSUMER_REGISTERS : 504 - 2 * CONSUMER_REGISTERS)
 
 #include "ops/conv/hopper/store.cuh"
 #include "ops/conv/hopper/turn.cuh"
@@ -42,8 +43,7 @@
                     slab < args->tables.slabs + args->tables.phases[(t).phase].end_slab; slab++)
 
 DEVICE void fetch_weights(const aw_gather_args *args) {
-    cursor start = {0, 0}, at = start;
-    u32 bundles = 0;
+    cursor at = {0, 0};
     FOR_EACH_TILE(number) {
         tile t = tile_at(args, number);
         FOR_EACH_PATCH(t, channel, slab) {
@@ -52,9 +52,6 @@ DEVICE void fetch_weights(const aw_gather_args *args) {
                 stage_weights(args, &t, channel, tap, MIN(args->memory.bundle, slab->end_tap - tap),
                               at);
                 advance(&args->memory.weights, &at);
-                /* Filling the whole ring at once would hold up the first patch. */
-                if (++bundles == 2 && !(args->store_experiment & 2))
-                    wait_until_full(&args->memory.weights, start);
             }
         }
     }
@@ -189,23 +186,13 @@ DEVICE void consume(const aw_gather_args *args, int warpgroup) {
     FOR_EACH_TILE(number) {
         tile t = tile_at(args, number);
         float sums[BLOCKS][SUMS];
+        t.wave =
+            uniform(wave_id()); /* anew, or what follows from it takes registers from the sums */
         start_sums(args, &t, sums);
         multiply_tile(args, &t, &own, sums);
         store_tile(args, &t, sums, parked, is_last(args, number));
         parked.lap ^= 1;
     }
-}
-
-/* Each wave reads a few lines of the arguments, so that their cache misses overlap. */
-DEVICE void warm_arguments(const aw_gather_args *args, int wave) {
-    const int line = 16, waves = 12, words = sizeof *args / sizeof(int);
-    int seen = 0;
-    UNROLL for (int first = 2 * sizeof(aw_tensor_map) / sizeof(int); first < words;
-                first += waves * line) {
-        seen |= ((const int *)args)[MIN(first + wave * line, words - 1)];
-    }
-    if (lane_id() == 0)
-        ((int *)(shared_memory() + args->memory.spare_offset))[wave] = seen;
 }
 
 KERNEL(AW_GATHER_THREADS(STAGING), 1) hopper_gather(const IN_PLACE aw_gather_args args) {
@@ -214,8 +201,7 @@ KERNEL(AW_GATHER_THREADS(STAGING), 1) hopper_gather(const IN_PLACE aw_gather_arg
         prefetch_tensor_map(&args.weight_map);
         prefetch_tensor_map(&args.input_map);
     }
-    if (!(args.store_experiment & 1))
-        warm_arguments(&args, wave);
+
     ring_init(&args.memory.inputs, wave, TURNS ? AW_TURNING_WAVES : 1, AW_CONSUMING_WAVES);
     ring_init(&args.memory.weights, wave, 1, AW_CONSUMING_WAVES);
     if (TURNS)

@@ -81,7 +81,7 @@ typedef struct aw_gather_memory {
 typedef struct aw_gather_args {
     aw_tensor_map input_map, weight_map;
     aw_gather_memory memory;
-    int store_experiment;
+
     unsigned long long input_form, weight_form;
     int store, vector; /* the latter in elements, for AW_STORE_PIXELS and AW_STORE_ELEMENTS */
 

@@ -7,7 +7,6 @@
 #include "ops/conv/hopper/pipeline.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { LEAST_LANDING_STAGES = 3, SPARE_BYTES = 128 };
 enum { LEAST_WEIGHT_BYTES = 48 << 10, LARGEST_BUNDLE_BYTES = 20 << 10 };
@@ -138,7 +137,7 @@ static bool stores_along_rows(const aw_gather_source *source) {
 static int pixel_vector(const aw_gather_source *source) {
     const aw_gather *gather = &source->gather;
     if (!stores_along_rows(source))
-        return source->cell_offsets[1] == 1;
+        return source->cell_offsets[1] == 1 ? aw_store_vector(gather->out_size[2]) : 0;
     int pixels = aw_pixel_vector(gather->output, gather->out_size[2]);
     return pixels * aw_dtype_size(source->conv.dtype) == AW_VECTOR_BYTES &&
                    gather->out_size[2] % 8 == 0
@@ -192,19 +191,19 @@ static double count_tiles(const aw_gather_variant *variant, const aw_gather_sour
            (double)aw_ceil_div(source->gather.out_channels, variant->columns);
 }
 
-/* Parking pays where a block has several short tiles, and the other rings stay long enough. */
+/* Parking pays where a block has several tiles, and each patch feeds enough taps that the ring of
+ * inputs can be short. */
 static bool parks(const aw_gather_variant *variant, const aw_gather_source *source,
                   const aw_gather_layout *layout, const aw_device_info *device, int64_t splits) {
-    const int64_t longest_sum = getenv("PARK") ? atoi(getenv("PARK")) : 2400;
     int64_t parked =
         (int64_t)variant->blocks * 2 * AW_BLOCK_ROWS * AW_PARKED_PITCH(variant->columns);
     int64_t rings =
-        (layout->taps.most > 2 ? 2 : 3) * layout->patch.bytes +
+        (layout->taps.taps >= 3 * layout->taps.slabs ? 2 : 3) * layout->patch.bytes +
         (int64_t)3 * bundle_of(variant, &layout->taps) * variant->columns * variant->slot_bytes;
-    return variant->staging == AW_STAGE_CHANNEL_BOXES && variant->columns >= 32 &&
-           aw_gather_store(source, &layout->patch, splits) == AW_STORE_CHANNEL_CHUNKS &&
+    return variant->staging == AW_STAGE_CHANNEL_BOXES && variant->columns >= 96 &&
+           aw_gather_store(source, layout, splits) == AW_STORE_CHANNEL_CHUNKS &&
            count_tiles(variant, source, layout, splits) > device->processors &&
-           source->gather.in_channels * layout->taps.taps <= longest_sum * layout->taps.phases &&
+           layout->taps.taps >= 2 * layout->taps.slabs && layout->taps.axis[2].step == 1 &&
            parked + rings + 12 * 1024 <= device->shared_bytes;
 }
 
@@ -265,31 +264,37 @@ int aw_gather_divide_memory(const aw_gather_variant *variant, const aw_gather_so
     return offset + fixed_bytes;
 }
 
-int aw_gather_store(const aw_gather_source *source, const aw_patch *patch, int64_t splits) {
+int aw_gather_store(const aw_gather_source *source, const aw_gather_layout *layout,
+                    int64_t splits) {
     const aw_conv_spec *conv = &source->conv;
     bool channel_chunks = aw_epilogue_has_channel_chunks(conv, source->gather.out_channels);
     bool pixel_chunks =
-        stores_along_rows(source) && patch->vector == 8 &&
+        stores_along_rows(source) && layout->patch.vector == 8 &&
         (!aw_conv_has(&conv->residual) || conv->residual.alignment >= AW_VECTOR_BYTES);
     channel_chunks = channel_chunks && source->cells == 1;
     if (splits > 1 || conv->tf32 || !rounds_at_once(conv))
         return splits > 1 || channel_chunks || pixel_chunks ? AW_FINISH_CHUNKS : AW_FINISH_ELEMENTS;
-    if (channel_chunks)
+    if (channel_chunks && layout->request.staging != AW_STAGE_TURNED_BOXES) /* short of registers */
         return AW_STORE_CHANNEL_CHUNKS;
     return stores_along_rows(source) ? AW_STORE_PIXELS : AW_STORE_ELEMENTS;
 }
 
 /* For each sum that a thread holds. */
-static double store_cycles(const aw_gather_source *source, const aw_patch *patch, int64_t splits) {
-    switch (aw_gather_store(source, patch, splits)) {
+static double store_cycles(const aw_gather_source *source, const aw_gather_layout *layout,
+                           int64_t splits) {
+    const aw_patch *patch = &layout->patch;
+    switch (aw_gather_store(source, layout, splits)) {
     case AW_STORE_CHANNEL_CHUNKS:
-        return FIT(6, 14);
+        return 12;
     case AW_STORE_PIXELS:
-        return patch->vector == 8 ? FIT(7, 20) : patch->vector == 2 ? FIT(8, 40) : FIT(9, 70);
+        return patch->vector == 8 ? 11 : patch->vector == 2 ? 30 : 50;
     case AW_STORE_ELEMENTS:
-        return source->cell_offsets[1] == 1 ? FIT(10, 70) : FIT(11, 150);
+        if (source->cell_offsets[1] != 1)
+            return 190;
+        /* Tiles of different phases that share a sector cost the most. */
+        return patch->vector == 8 ? 30 : layout->taps.phases > 1 ? 80 : 45;
     case AW_FINISH_CHUNKS:
-        return FIT(12, 35);
+        return 26;
     default:
         return 200;
     }
@@ -298,10 +303,9 @@ static double store_cycles(const aw_gather_source *source, const aw_patch *patch
 static double tile_cycles(const aw_gather_variant *variant, const aw_gather_source *source,
                           const aw_gather_layout *layout, const aw_device_info *device,
                           int64_t splits, double tiles) {
-    const double start_cycles = FIT(13, 700), block_cycles = FIT(14, 150),
-                 between_taps_cycles = FIT(15, 25), turn_box_cycles = FIT(16, 450),
-                 turn_bytes_per_cycle = FIT(17, 70), box_cycles = FIT(18, 40),
-                 between_slabs_cycles = FIT(19, 80);
+    const double start_cycles = 640, block_cycles = 1000, between_taps_cycles = 20,
+                 turn_box_cycles = 620, turn_bytes_per_cycle = 55, box_cycles = 79,
+                 between_slabs_cycles = 89;
     const aw_patch *patch = &layout->patch;
     const aw_gather *gather = &source->gather;
     int64_t bytes = gather->in_channels * (int64_t)aw_dtype_size(source->conv.dtype);
@@ -315,7 +319,7 @@ static double tile_cycles(const aw_gather_variant *variant, const aw_gather_sour
         taps * (tap_cycles(variant) + between_taps_cycles) + slabs * between_slabs_cycles;
     double store =
         start_cycles +
-        variant->blocks * (block_cycles + columns / 2 * store_cycles(source, patch, splits));
+        variant->blocks * (block_cycles + columns / 2 * store_cycles(source, layout, splits));
     double fetch = aw_fetch_cycles(
         taps * columns * variant->slot_bytes + slabs * patch->fetched_bytes, tiles, device);
     bool turns = variant->staging == AW_STAGE_TURNED_BOXES;
@@ -324,15 +328,14 @@ static double tile_cycles(const aw_gather_variant *variant, const aw_gather_sour
     if (turns)
         multiply += slabs * patch->fetched_bytes / turn_bytes_per_cycle;
     if (parks(variant, source, layout, device, splits))
-        return aw_overlapped(aw_overlapped(multiply + FIT(32, 0.4) * store, FIT(33, 0.8) * store),
-                             fetch);
+        return aw_overlapped(aw_overlapped(multiply + 0.5 * store, 1.1 * store), fetch);
     return aw_overlapped(multiply + store, fetch);
 }
 
 double aw_gather_microseconds(const aw_gather_variant *variant, const aw_gather_source *source,
                               const aw_gather_layout *layout, const aw_device_info *device,
                               int64_t splits) {
-    const double first_bytes_per_cycle = FIT(20, 40), overlapped_copy_microseconds = FIT(21, 1);
+    const double first_bytes_per_cycle = 50, overlapped_copy_microseconds = 0.54;
     const aw_conv_spec *conv = &source->conv;
     double tiles = count_tiles(variant, source, layout, splits);
     if (tiles >= 0x1p30)
@@ -347,5 +350,5 @@ double aw_gather_microseconds(const aw_gather_variant *variant, const aw_gather_
     if (!source->raw_weights[variant->weights_transposed])
         total += aw_relayout_microseconds(&source->weight_copy, device) -
                  copies_input * overlapped_copy_microseconds;
-    return splits > 1 ? total + FIT(22, 1) * aw_partials_microseconds(conv, device, splits) : total;
+    return splits > 1 ? total + 1.2 * aw_partials_microseconds(conv, device, splits) : total;
 }

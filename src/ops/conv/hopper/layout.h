@@ -51,7 +51,7 @@ int aw_gather_divide_memory(const aw_gather_variant *variant, const aw_gather_so
                             int64_t splits, aw_gather_memory *memory);
 
 /* One of AW_STORE_* and AW_FINISH_*. */
-int aw_gather_store(const aw_gather_source *source, const aw_patch *patch, int64_t splits);
+int aw_gather_store(const aw_gather_source *source, const aw_gather_layout *layout, int64_t splits);
 
 /* The whole run, with its copies and the sum of its splits. */
 double aw_gather_microseconds(const aw_gather_variant *variant, const aw_gather_source *source,

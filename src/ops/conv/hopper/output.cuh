@@ -9,8 +9,8 @@
 
 #define SUMS (COLUMNS / 2) /* of one thread for one block */
 
-DEVICE char *wave_buffer(const aw_gather_args *args) {
-    return shared_memory() + args->memory.store_offset + own_wave() * args->memory.buffer_bytes;
+DEVICE char *wave_buffer(const aw_gather_args *args, const tile *t) {
+    return shared_memory() + args->memory.store_offset + t->wave * args->memory.buffer_bytes;
 }
 
 DEVICE int channel_of(const aw_gather_args *args, const tile *t, int column) {
@@ -24,7 +24,7 @@ DEVICE void start_sums(const aw_gather_args *args, const tile *t, float sums[BLO
     }
     if (!args->epilogue.bias)
         return;
-    float *bias = (float *)wave_buffer(args);
+    float *bias = (float *)wave_buffer(args, t);
     int last = args->out_channels - t->column - 1;
     UNROLL for (int i = 0; i < CEIL_DIV(COLUMNS, AW_WAVE_SIZE); i++) {
         int column = i * AW_WAVE_SIZE + lane_id();
@@ -45,22 +45,23 @@ DEVICE i64 locate_pixel(const aw_gather_args *args, const tile *t, int block, in
     u32 row = patch->block_start[block] + pixel / 8 * patch->group_step + pixel % 8;
     int x = (int)take_digit(&row, patch->pitch);
     row_place at = place_of_row(patch, t, (int)row);
-    if (x >= patch->width || (int)row >= patch->height || at.sample >= args->batch ||
-        at.z >= phase->outputs[0] || at.y >= phase->outputs[1] || t->x + x >= phase->outputs[2])
-        return -1;
-    return offset_of(&args->epilogue.output_strides, at.sample, channel_of(args, t, 0),
-                     phase->out_start[0] + at.z * args->out_step[0],
-                     phase->out_start[1] + at.y * args->out_step[1],
-                     phase->out_start[2] + (t->x + x) * args->out_step[2]);
+    bool inside = (x < patch->width) & ((int)row < patch->height) & (at.sample < args->batch) &
+                  (at.z < phase->outputs[0]) & (at.y < phase->outputs[1]) &
+                  (t->x + x < phase->outputs[2]);
+    i64 offset = offset_of(&args->epilogue.output_strides, at.sample, channel_of(args, t, 0),
+                           phase->out_start[0] + at.z * args->out_step[0],
+                           phase->out_start[1] + at.y * args->out_step[1],
+                           phase->out_start[2] + (t->x + x) * args->out_step[2]);
+    return offset | -(i64)!inside;
 }
 
-DEVICE int own_block(int block) {
-    return own_wave() / 4 * BLOCKS + block;
+DEVICE int own_block(const tile *t, int block) {
+    return t->wave / 4 * BLOCKS + block;
 }
 
 /* Lanes can locate the wave's own 16 pixels, for offset_of_pixel to ask them. */
-DEVICE int own_pixel(void) {
-    return own_wave() % 4 * 16 + lane_id() % 16;
+DEVICE int own_pixel(const tile *t) {
+    return t->wave % 4 * 16 + lane_id() % 16;
 }
 
 DEVICE i64 offset_of_pixel(i64 located, int pixel) {

@@ -17,11 +17,6 @@ DEVICE int uniform(int value) {
     return (int)shuffle(value, 0);
 }
 
-/* What is computed from this stays out of the registers that the sums need. */
-DEVICE u32 own_wave(void) {
-    return uniform(wave_id());
-}
-
 DEVICE u32 stage_address(const aw_ring_args *ring, cursor at) {
     return ptx_shared_address(shared_memory()) + ring->offset + at.stage * ring->stage_bytes;
 }

@@ -10,6 +10,10 @@
 /* Stages start on a multiple of this, where every swizzle pattern starts over. */
 enum { AW_STAGE_ALIGNMENT = 1024 };
 
+/* The most products that may be added to one sum. wgmma truncates it each time, which takes about
+ * 2^-25 off its magnitude: this many use up a quarter of the f16 bound. */
+enum { AW_LONGEST_SUM = 1 << 15 };
+
 bool aw_is_hopper(const aw_device_info *device);
 
 /* Refuses other devices, and sizes whose coordinates could pass 31 bits. */

@@ -125,10 +125,10 @@ double aw_relayout_microseconds(const aw_relayout *relayout, const aw_device_inf
     if (elements >= LARGEST_COPY)
         return INFINITY;
     aw_relayout runs = merged(*relayout);
-    const double start_microseconds = FIT(23, 2.5);
-    double share_of_bandwidth = folds_channels(relayout) ? FIT(24, 0.6)
-                                : pixels_of(&runs) > 2   ? FIT(25, 0.85)
-                                                         : FIT(26, 0.55);
+    const double start_microseconds = 1.2;
+    double share_of_bandwidth = folds_channels(relayout) ? 0.33
+                                : pixels_of(&runs) > 2   ? 0.76
+                                                         : 0.67;
     return start_microseconds + 2 * elements * (double)aw_dtype_size(relayout->from.dtype) /
                                     (share_of_bandwidth * aw_bytes_per_microsecond(device));
 }

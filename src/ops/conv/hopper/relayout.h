@@ -42,7 +42,7 @@ double aw_relayout_microseconds(const aw_relayout *relayout, const aw_device_inf
 
 /* Sets memory aside and adds the step. Copies come first in a program, the weights' last of them.
  */
-aw_status aw_relayout_add(aw_program *program, const aw_relayout *relayout, aw_place *copy);
+aw_status aw_relayout_add(aw_program *program, const aw_relayout *given, aw_place *copy);
 
 aw_status aw_relayout_kernels(aw_kernel_visitor visit, void *context);
 

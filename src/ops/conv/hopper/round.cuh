@@ -39,10 +39,10 @@ DEVICE chunk gathered_run(const char *buffer, int i) {
 }
 
 /* By the whole warpgroup, whose four buffers together get a row for each column. */
-DEVICE void gather_columns(char *buffer, const u32 words[ROUNDED_WORDS]) {
+DEVICE void gather_columns(char *buffer, int wave, const u32 words[ROUNDED_WORDS]) {
     int lane = lane_id();
     char *own = buffer + (lane / 16 * 8 + lane % 8) * BUFFER_PITCH +
-                (own_wave() % 4 * 2 + lane / 8 % 2) * CHUNK_BYTES;
+                (wave * 2 + lane / 8 % 2) * CHUNK_BYTES;
     warpgroup_barrier();
     UNROLL for (int i = 0; i < ROUNDED_WORDS; i += 4) {
         store_matrices_transposed(own + 4 * i * BUFFER_PITCH, words + i);

@@ -10,26 +10,29 @@
 #if ELEMENT_BYTES == 2
 
 /* Each of these stores the first `count` columns of a piece. `output` is at its first column. */
-DEVICE void store_channel_chunks(const aw_gather_args *args, result *output, i64 located,
+DEVICE void store_channel_chunks(char *buffer, result *output, i64 located,
                                  const u32 words[ROUNDED_WORDS], int count) {
     int column = lane_id() % 8 * 8;
-    gather_rows(wave_buffer(args), words);
+    i64 pixels[4];
     UNROLL for (int i = 0; i < 4; i++) {
-        i64 pixel = offset_of_pixel(located, 4 * i + lane_id() / 8);
-        chunk run = gathered_run(wave_buffer(args), i);
-        if (pixel >= 0 && column < count)
-            *(chunk *)(output + pixel + column) = run;
+        pixels[i] = offset_of_pixel(located, 4 * i + lane_id() / 8);
+    }
+    gather_rows(buffer, words);
+    UNROLL for (int i = 0; i < 4; i++) {
+        chunk run = gathered_run(buffer, i);
+        if (pixels[i] >= 0 && column < count)
+            *(chunk *)(output + pixels[i] + column) = run;
     }
 }
 
 /* Channels first, so that one store covers a long run of pixels. A lane takes `vector` pixels from
  * `near` on; or one there, and another 32 further at `far`. */
-DEVICE void store_pixels(const aw_gather_args *args, result *output, i64 near, i64 far,
-                         const u32 words[ROUNDED_WORDS], int count) {
-    int lane = lane_id(), wave = own_wave() % 4;
-    char *buffer = wave_buffer(args) - wave * AW_STORE_BUFFER_BYTES;
+DEVICE void store_pixels(const aw_gather_args *args, const tile *t, result *output, i64 near,
+                         i64 far, const u32 words[ROUNDED_WORDS], int count) {
+    int lane = lane_id(), wave = t->wave % 4;
+    char *buffer = wave_buffer(args, t) - wave * AW_STORE_BUFFER_BYTES;
     i64 stride = args->epilogue.output_strides.channel;
-    gather_columns(buffer, words);
+    gather_columns(buffer, wave, words);
     if (args->vector == 8) {
         UNROLL for (int i = 0; i < ROUNDED_COLUMNS; i += 16) {
             int c = i + 4 * wave + lane / 8;
@@ -97,20 +100,27 @@ DEVICE void round_piece(u32 words[ROUNDED_WORDS], const float sums[BLOCKS][SUMS]
 DEVICE void store_rounded(const aw_gather_args *args, const tile *t, const float sums[BLOCKS][SUMS],
                           int columns) {
     bool pixels = args->store == AW_STORE_PIXELS;
-    int pixel = pixels ? lane_id() * args->vector % AW_BLOCK_ROWS : own_pixel();
+    int pixel = pixels ? lane_id() * args->vector % AW_BLOCK_ROWS : own_pixel(t);
+    i64 located[BLOCKS]; /* all at once, so that their latencies overlap */
+    UNROLL for (int block = 0; block < BLOCKS; block++) {
+        located[block] = locate_pixel(args, t, own_block(t, block), pixel);
+    }
     ROLLED for (int block = 0; block < BLOCKS; block++) {
-        i64 near = locate_pixel(args, t, own_block(block), pixel), far = -1;
+        i64 near = located[0], far = -1;
+        UNROLL for (int i = 1; i < BLOCKS; i++) {
+            located[i - 1] = located[i];
+        }
         if (pixels && args->vector == 1)
-            far = locate_pixel(args, t, own_block(block), pixel + AW_WAVE_SIZE);
+            far = locate_pixel(args, t, own_block(t, block), pixel + AW_WAVE_SIZE);
         ROLLED for (int first = 0; first < columns; first += 64) {
             result *output = (result *)args->epilogue.output +
                              (first >> args->cell_shift) * args->epilogue.output_strides.channel;
             u32 words[ROUNDED_WORDS];
             round_piece(words, sums, block, first);
-            if (args->store == AW_STORE_CHANNEL_CHUNKS)
-                store_channel_chunks(args, output, near, words, columns - first);
+            if (!TURNS && args->store == AW_STORE_CHANNEL_CHUNKS)
+                store_channel_chunks(wave_buffer(args, t), output, near, words, columns - first);
             else if (pixels)
-                store_pixels(args, output, near, far, words, columns - first);
+                store_pixels(args, t, output, near, far, words, columns - first);
             else
                 store_elements(args, output, near, words, columns - first);
         }

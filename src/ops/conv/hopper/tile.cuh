@@ -12,11 +12,12 @@ typedef struct tile {
     int group, split, phase;
     int column;                     /* its first output channel, within the group */
     int first_channel, end_channel; /* the input channels that it sums, within the group */
+    int wave;                       /* the caller's; set by consuming waves */
     int x, row;                     /* its first output */
 } tile;
 
 DEVICE tile tile_at(const aw_gather_args *args, u32 number) {
-    tile t;
+    tile t = {};
     t.column = (int)take_digit(&number, args->column_tiles) * COLUMNS;
     t.group = (int)take_digit(&number, args->groups);
     t.split = (int)take_digit(&number, args->splits);

@@ -40,7 +40,7 @@ DEVICE char *chunk_address(const aw_gather_args *args, u32 first_slot, int row, 
                   (row < args->patch.rows);
     u32 at = first_slot + (row * args->patch.pitch.value + slot) * SLOT_BYTES;
     at ^= (at >> 3) & (SLOT_BYTES - CHUNK_BYTES);
-    u32 spare = args->memory.spare_offset + lane_id() % 8 * CHUNK_BYTES;
+    u32 spare = args->memory.spare_offset + x % 8 * CHUNK_BYTES;
     return shared_memory() + (needed ? at : spare);
 }
 

@@ -32,7 +32,7 @@ typedef struct source {
 typedef struct division {
     int64_t panels, sets, channel_blocks, across, down, jobs, row_tiles;
     int64_t blocks; /* for each split */
-    int64_t width, height, samples, x_width, x_height, tiles;
+    int64_t width, height, samples, x_width, x_height, steps, tiles;
     int64_t x_boxes, dy_box_bytes, x_box_bytes, stage_bytes;
 } division;
 
@@ -79,10 +79,11 @@ static void try_tile(const aw_conv_spec *conv, const int32_t *value, int64_t mos
     int64_t pixels = cut.width * cut.height * cut.samples;
     cut.x_width = cut.width + (overlapping ? (cut.panels - 1) * x->dilation : 0);
     cut.x_height = cut.height + (overlapping ? (cut.sets - 1) * y->dilation : 0);
-    if (pixels < 2 * STEP_PIXELS || pixels > AW_WGRAD_MAX_STEPS * STEP_PIXELS ||
+    if (pixels / STEP_PIXELS < 2 || pixels / STEP_PIXELS > AW_WGRAD_MAX_STEPS ||
         cut.x_width > aw_longest_box_side(x->stride) ||
         cut.x_height > aw_longest_box_side(y->stride))
         return;
+    cut.steps = pixels / STEP_PIXELS;
     cut.x_boxes = overlapping ? 1 : cut.sets * cut.panels;
     cut.dy_box_bytes = pixels * AW_WGRAD_ROWS * ELEMENT_BYTES;
     cut.x_box_bytes = cut.x_width * cut.x_height * cut.samples * value[SLOT_BYTES];
@@ -90,11 +91,9 @@ static void try_tile(const aw_conv_spec *conv, const int32_t *value, int64_t mos
         value[ROW_BLOCKS] * cut.dy_box_bytes + cut.x_boxes * cut.x_box_bytes, AW_STAGE_ALIGNMENT);
     cut.tiles = aw_ceil_div(x->out, cut.width) * aw_ceil_div(y->out, cut.height) *
                 conv->axis[0].out * aw_ceil_div(conv->batch, cut.samples);
-    /* A stage costs its pixels, and about a step's worth besides. */
-    double cost = (double)cut.tiles * (double)(pixels + STEP_PIXELS / 2);
-    double least = (double)best->tiles *
-                   (double)(best->width * best->height * best->samples + STEP_PIXELS / 2);
-    if (cut.stage_bytes <= most_bytes && (!best->tiles || cost < least))
+    /* A stage costs its steps, and about half of one besides. */
+    if (cut.stage_bytes <= most_bytes &&
+        (!best->tiles || cut.tiles * (2 * cut.steps + 1) < best->tiles * (2 * best->steps + 1)))
         *best = cut;
 }
 
@@ -155,15 +154,13 @@ static bool stores_result(const aw_conv_spec *conv, const int32_t *value) {
 
 static double microseconds(const aw_conv_spec *given, const source *from, const int32_t *value,
                            const division *cut, const aw_device_info *device) {
-    const double between_steps_cycles = FIT(27, 8), between_stages_cycles = FIT(28, 60),
-                 store_bytes_per_cycle = FIT(29, 25), box_cycles = FIT(30, 60),
-                 fetch_share = FIT(31, 1);
+    const double between_steps_cycles = 4.7, between_stages_cycles = 88, store_bytes_per_cycle = 32,
+                 box_cycles = 110, fetch_share = 1.1;
     bool direct = stores_result(given, value);
     double blocks = (double)(cut->blocks * value[SPLITS]);
-    double steps = (double)(cut->width * cut->height * cut->samples) / STEP_PIXELS;
-    double multiply =
-        steps * (value[WARPGROUPS] * aw_wgmma_cycles(value[COLUMNS]) + between_steps_cycles) +
-        between_stages_cycles;
+    double multiply = (double)cut->steps * (value[WARPGROUPS] * aw_wgmma_cycles(value[COLUMNS]) +
+                                            between_steps_cycles) +
+                      between_stages_cycles;
     double fetch =
         aw_overlapped(fetch_share * aw_fetch_cycles((double)cut->stage_bytes, blocks, device),
                       box_cycles * (double)(cut->x_boxes + value[ROW_BLOCKS]));
@@ -173,7 +170,7 @@ static double microseconds(const aw_conv_spec *given, const source *from, const 
     return aw_kernel_microseconds(&from->conv, ceil(blocks / device->processors) * block, device) +
            (from->copies_x ? aw_relayout_microseconds(&from->x_copy, device) : 0) +
            (from->copies_dy ? aw_relayout_microseconds(&from->dy_copy, device) : 0) +
-           (direct ? 0 : FIT(22, 1) * aw_partials_microseconds(given, device, value[SPLITS]));
+           (direct ? 0 : 1.2 * aw_partials_microseconds(given, device, value[SPLITS]));
 }
 
 static void offer_divisions(const aw_conv_spec *given, const source *from, aw_config config,
@@ -189,11 +186,12 @@ static void offer_divisions(const aw_conv_spec *given, const source *from, aw_co
         if ((value[ROW_BLOCKS] - 1) * AW_WGRAD_ROWS >= conv->out_channels ||
             !divide_work(conv, value, device, &cut))
             continue;
-        /* No split, one round of blocks, or enough rounds that the last, partial one matters
-         * little. */
+        /* The fewest splits, one round of blocks, or enough rounds that the last, partial one
+         * matters little. */
         value[SPLITS] = 0;
         for (int64_t rounds = 0; rounds <= 3; rounds += rounds + 1) {
-            int64_t splits = aw_max(aw_min(rounds * device->processors / cut.blocks, cut.tiles), 1);
+            int64_t splits = aw_max(aw_min(rounds * device->processors / cut.blocks, cut.tiles),
+                                    aw_ceil_div(cut.tiles, AW_LONGEST_SUM / cut.steps));
             if (splits == value[SPLITS] || (rounds > 1 && cut.blocks * 4 < device->processors))
                 continue;
             value[SPLITS] = (int32_t)splits;
@@ -266,7 +264,7 @@ static void describe_stage(const aw_conv_spec *conv, const int32_t *value, const
                            aw_wgrad_args *args) {
     int64_t slot = value[SLOT_BYTES], row_bytes = cut->x_width * slot;
     bool two_rows = value[OVERLAPPING] && cut->width == 8;
-    args->steps = (int)(cut->width * cut->height * cut->samples / STEP_PIXELS);
+    args->steps = (int)cut->steps;
     args->dy_form = aw_wgmma_form(128, 1024, 0);
     args->x_form =
         aw_wgmma_form((int)slot, two_rows ? row_bytes : 8 * slot,

@@ -121,7 +121,6 @@ aw_status aw_slide_add_steps(aw_program *program, const aw_slide *slide,
 }
 
 void aw_offers_keep_best(aw_offers *offers, aw_offer offer) {
-    return;
     if (offers->count < MOST_OFFERS) {
         aw_offers_add(offers, offer);
         return;

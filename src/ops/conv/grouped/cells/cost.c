@@ -8,13 +8,12 @@
 #include <math.h>
 
 /* Cycles of a wave's scheduler. */
-static const double per_item = 84, per_write = 24, per_written_element = 0.61, per_turn = 110,
-                    per_half = 22, per_copy = 22, per_loop = 2.2, per_load = 4.4, per_staging = 8,
-                    per_block = 15, per_tap_round = 560, per_summing_block = 960,
-                    per_weight_turn = 53;
+static const double per_item = 86, per_write = 25, per_written_element = 0.55, per_turn = 110,
+                    per_half = 22, per_copy = 22, per_loop = 1.8, per_load = 4.4,
+                    per_tap_round = 570, per_summing_block = 960, per_weight_turn = 53;
 
 /* Cycles of the path through shared memory. */
-static const double path_access = 0.12, path_byte = 0.031, path_written_line = 1.5,
+static const double path_access = 0.11, path_byte = 0.031, path_written_line = 1.6,
                     path_read_line = 0.57, path_sum = 0.11, path_fragment = 3.9,
                     path_scalar_transposed = 49, path_scalar_fragment = 83, path_slot = 330;
 
@@ -22,10 +21,10 @@ static const double path_access = 0.12, path_byte = 0.031, path_written_line = 1
 static const double even_conflicts = 2.1, scalar_slowness = 2.3, matrix_slowness = 1.5;
 
 /* Cycles of waiting for memory. */
-static const double register_wait = 700, tap_wait = 40, staging_wait = 3000;
+static const double register_wait = 700, staging_wait = 3000;
 
 /* What each kind of cycle adds to the life of a block, and a launch's microseconds. */
-static const double issue_delay = 1.4, path_delay = 0.5, matrix_delay = 0.27, launch = 5.5;
+static const double issue_delay = 1.4, path_delay = 0.49, matrix_delay = 0.26, launch = 5.4;
 
 /* What a block spends on something, in the clock's cycles. */
 typedef struct cost {
@@ -113,7 +112,7 @@ static cost block_cost(const aw_cells *cut) {
     double rounds = units * (cut->choice.kernel->banded ? ceil(rows * args->band.value / 512)
                                                         : args->depth.value * element_bytes(cut) /
                                                               2 * ceil(rows * axis[2].filter / 9));
-    return (cost){per_block + per_tap_round * rounds, 0, 0, tap_wait * rounds};
+    return (cost){per_tap_round * rounds};
 }
 
 double aw_cells_microseconds(const aw_cells *cut, const aw_device_info *device, int64_t splits) {
@@ -121,7 +120,7 @@ double aw_cells_microseconds(const aw_cells *cut, const aw_device_info *device, 
     double tiles = (double)aw_ceil_div(cut->args.tiles, splits);
     double stagings = tiles * (slide->weight_gradient ? 1 : slide->axis[0].filter);
     cost block = block_cost(cut);
-    add(&block, stagings, (cost){per_staging, 0, 0, staging_wait});
+    add(&block, stagings, (cost){.waiting = staging_wait});
     add(&block, stagings, box_cost(cut, &cut->args.input, false));
     add(&block, stagings, product_cost(cut, device));
     add(&block, tiles, box_cost(cut, &cut->args.output, !slide->weight_gradient));

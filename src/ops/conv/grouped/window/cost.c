@@ -8,23 +8,25 @@
 #include <math.h>
 
 /* Cycles of a wave's scheduler. */
-static const double per_thread = 450, per_patch = 280, per_step = 4.7, per_piece = 130,
-                    per_access = 13, per_matrix_access = 25, per_kept_sum = 3.1,
-                    per_kept_gradient = 0.1, per_fma = 1.4, per_mix = 2.8, per_band = 1.3,
-                    per_summed_weight = 12, per_staged_weight = 0.25;
+static const double per_thread = 460, per_patch = 270, per_piece = 120, per_access = 13,
+                    per_matrix_access = 29, per_kept_sum = 3.7, per_summed_weight = 12,
+                    per_staged_weight = 0.25;
 
-/* Cycles of the first cache for a line, and the bytes by which a row's ends spill into others. */
-static const double per_line = 2.7, ragged_bytes = 4.1;
+/* Products' time over the peak's. */
+static const double fma_slowness = 1.4, matrix_slowness = 0.68;
 
-/* Shares of the traffic that come from memory again. */
-static const double border_misses = 0.018, sector_misses = 0.21, prefetch_misses = 0.34,
-                    gradient_prefetch_misses = 0.14, cache_reach = 0.28, piece_misses = 3.1,
-                    unprefetched_loss = 0.12;
+/* Cycles of the first cache. */
+static const double per_line = 2.7;
+
+/* Shares of the traffic that come from memory again, and the share of the cache that saves them. */
+static const double border_misses = 0.014, sector_misses = 0.21, prefetch_misses = 0.34,
+                    gradient_prefetch_misses = 0.14, cache_reach = 0.27, piece_misses = 3.2,
+                    unprefetched_loss = 0.13;
 
 /* Microseconds; how much slower a lone wave runs; the share of a block's life that overlaps
  * nothing. */
-static const double launch = 5.1, block_wait = 0.04, patch_wait = 0.64, step_wait = 0.097,
-                    prefetched_step_wait = 0.035, stalls = 1.1, tail = 0.091;
+static const double launch = 5.1, patch_wait = 0.67, step_wait = 0.084,
+                    prefetched_step_wait = 0.023, stalls = 1.1, tail = 0.092;
 
 /* What one thread does. */
 typedef struct work {
@@ -59,11 +61,9 @@ static work work_of(const aw_window_layout *layout) {
 /* The 128-byte lines that 32 neighbouring threads touch in one access. */
 static double lines_of(const aw_window_layout *layout) {
     const aw_window *window = layout->window;
-    const aw_slide *slide = layout->slide;
     if (layout->args.teams.interleaved)
         return fmax(32.0 / layout->args.teams.teams.value, window->words);
-    double row_bytes = 4.0 * slide->axis[2].in;
-    return fmin(32, window->columns * window->down * (1 + ragged_bytes / row_bytes));
+    return window->columns * window->down;
 }
 
 /* Borders, and the sectors beside a block's own, are fetched again once the cache has lost them. */
@@ -85,38 +85,53 @@ static double memory_microseconds(const aw_window_layout *layout, const aw_devic
     return once * (1 + misses * once / (once + cache_reach * cache));
 }
 
-double aw_window_microseconds(const aw_window_layout *layout, const aw_device_info *device) {
+/* Staging the filters, or adding up the threads' sums. */
+static double weight_cycles(const aw_window_layout *layout) {
     const aw_window *window = layout->window;
+    const aw_window_args *args = &layout->args;
+    double weights = (double)(aw_window_lanes(window, layout->slide->conv->dtype) * window->height *
+                              window->width);
+    if (window->job != AW_WINDOW_WEIGHTS)
+        return weights * args->piece_count * args->teams.teams.value * per_staged_weight;
+    if (window->product != AW_WINDOW_FMA)
+        return weights * per_kept_sum;
+    return weights * (log2(args->teams.members.value) + 1) * per_summed_weight;
+}
+
+/* What a wave asks of its scheduler, or of the unit that multiplies where that is the slower. */
+static double wave_cycles(const aw_window_layout *layout, const aw_device_info *device,
+                          const work *thread) {
+    bool fma = layout->window->product == AW_WINDOW_FMA;
+    double accesses = thread->accesses + 2 * layout->args.foresight;
+    double stepping = accesses * (fma ? per_access : per_matrix_access) +
+                      (layout->window->job == AW_WINDOW_PIECES ? per_piece : 0);
+    double others =
+        per_thread + weight_cycles(layout) + per_patch * thread->patches + stepping * thread->steps;
+    aw_matrix_unit unit =
+        aw_matrix_unit_of(device, fma ? AW_F32 : layout->slide->conv->dtype, false);
+    double in_block =
+        AW_TEAM_THREADS * (fma ? 1 : 64); /* multiply-adds in one product of each thread */
+    double multiplying = thread->products * in_block * aw_cycles_per_microsecond(device) /
+                         unit.products_per_microsecond;
+    return fma ? others + fma_slowness * multiplying
+               : aw_slower_of(others, matrix_slowness * multiplying);
+}
+
+double aw_window_microseconds(const aw_window_layout *layout, const aw_device_info *device) {
     const aw_slide *slide = layout->slide;
     work thread = work_of(layout);
-    bool fma = window->product == AW_WINDOW_FMA;
-    double weights = (double)window->height * window->width *
-                     (double)aw_window_lanes(window, slide->conv->dtype);
-    double staged = slide->weight_gradient
-                        ? weights * (fma ? log2(layout->args.teams.members.value) + 1 : 2) *
-                              (fma ? per_summed_weight : per_kept_sum)
-                        : weights * layout->args.piece_count * layout->args.teams.teams.value *
-                              per_staged_weight;
-    double stepping =
-        (window->job == AW_WINDOW_PIECES ? per_piece : per_step) +
-        (fma ? per_access : per_matrix_access) * (thread.accesses + 2 * layout->args.foresight) +
-        (slide->weight_gradient
-             ? per_kept_gradient * window->height * window->columns * window->words
-             : 0);
-    double issue = per_thread + staged + per_patch * thread.patches + thread.steps * stepping +
-                   thread.products * (fma                                ? per_fma
-                                      : window->product == AW_WINDOW_MIX ? per_mix
-                                                                         : per_band);
-    double cache = per_line * thread.steps * thread.accesses * lines_of(layout);
     double clock = aw_cycles_per_microsecond(device);
+    double issuing = wave_cycles(layout, device, &thread) / clock;
+    double caching = per_line * thread.steps * thread.accesses * lines_of(layout) / clock;
+    double waits = patch_wait * thread.patches +
+                   (layout->args.foresight ? prefetched_step_wait : step_wait) * thread.steps;
+    double life = waits + stalls * issuing;
+
     double blocks = (double)aw_ceil_div(layout->blocks * layout->splits, device->processors);
-    double busy = blocks * aw_slower_of(issue, cache) / clock;
-    double alone = block_wait + patch_wait * thread.patches +
-                   (layout->args.foresight ? prefetched_step_wait : step_wait) * thread.steps +
-                   stalls * issue / clock;
-    double waiting = ceil(blocks / window->resident) * alone;
-    double memory = memory_microseconds(layout, device, &thread);
+    double running = aw_slower_of(blocks * aw_slower_of(issuing, caching),
+                                  ceil(blocks / layout->window->resident) * life);
     double summing =
         slide->weight_gradient ? aw_partials_microseconds(slide->conv, device, layout->splits) : 0;
-    return launch + aw_slower_of(memory, aw_slower_of(busy, waiting)) + tail * alone + summing;
+    return launch + aw_slower_of(memory_microseconds(layout, device, &thread), running) +
+           tail * life + summing;
 }

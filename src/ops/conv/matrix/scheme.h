@@ -2,8 +2,8 @@
 #ifndef AW_OPS_CONV_MATRIX_SCHEME_H
 #define AW_OPS_CONV_MATRIX_SCHEME_H
 
+#include "base/tensor.h"
 #include "ops/conv/matrix/factor.h"
-#include "ops/conv/matrix/padding_args.h"
 #include "ops/conv/matrix/variant.h"
 #include "plan/solver.h"
 
@@ -27,7 +27,7 @@ typedef struct aw_scheme {
 } aw_scheme;
 
 static inline int64_t aw_scheme_chunk(const aw_scheme *scheme) {
-    return 16 / (int64_t)aw_dtype_size(scheme->conv->dtype);
+    return AW_VECTOR_BYTES / (int64_t)aw_dtype_size(scheme->conv->dtype);
 }
 
 static inline int64_t aw_scheme_step(const aw_scheme *scheme) {

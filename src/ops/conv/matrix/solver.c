@@ -8,12 +8,14 @@
 
 #include <math.h>
 
+/* As in AW_MATRIX_PARAMETERS. */
 enum { CHUNKS, ROWS, COLUMNS, SPLITS, PACK };
 
 enum {
     LONGEST_CHUNKED_SIDE = 1 << 30, /* the chunk kernels count in 32 bits */
     MOST_SPLITS = 1 << 16,
     FEWEST_STEPS_IN_A_SPLIT = 2,
+    MOST_EXTRA_ROUNDS = 3,
 };
 
 /* With `pack`, an element kernel reads repacked weights. False where the variant cannot serve. */
@@ -61,6 +63,9 @@ static int64_t most_splits(const aw_scheme *scheme) {
     return aw_max(aw_min((int64_t)most, steps_of(scheme) / FEWEST_STEPS_IN_A_SPLIT), 1);
 }
 
+/* An estimate that is this little worse may still win a search. */
+static const double close_call = 1.2;
+
 /* Offers the fewest splits, and the best of the counts that just fill the processors a whole
  * number of times. */
 static void offer_splits(const aw_scheme *scheme, aw_offers *offers) {
@@ -68,11 +73,11 @@ static void offer_splits(const aw_scheme *scheme, aw_offers *offers) {
     if (fewest > most)
         return;
     aw_offer least = offer_of(*scheme, fewest), best = least;
-    best.microseconds *= 1.2;
-    double share = scheme->device->processors / aw_scheme_tiles(scheme);
-    int first_fill = (int)((double)fewest / fmax(share, 1.0 / 64));
-    for (int fill = 1; fill <= 3 * aw_scheme_resident_blocks(scheme); fill++) {
-        int64_t splits = aw_min((int64_t)((first_fill + fill) * share), most);
+    best.microseconds *= close_call;
+    double splits_per_fill = scheme->device->processors / aw_scheme_tiles(scheme);
+    double fills = floor((double)fewest / splits_per_fill);
+    for (int more = 1; more <= MOST_EXTRA_ROUNDS * aw_scheme_resident_blocks(scheme); more++) {
+        int64_t splits = aw_min((int64_t)((fills + more) * splits_per_fill), most);
         if (splits <= last)
             continue;
         last = splits;

@@ -24,7 +24,7 @@ typedef struct aw_variant {
     aw_tile tile;
 } aw_variant;
 
-enum { AW_MAX_VARIANTS = 32 };
+enum { AW_MAX_VARIANTS = 16 };
 
 typedef struct aw_variants {
     int count;

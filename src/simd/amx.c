@@ -53,10 +53,10 @@ INLINE void multiply_square(const shape *all, const aw_offsets *row, const aw_of
     for (const aw_offsets *term = product->term; term < end; term += words) {
         aw_look_ahead(product->lookahead, products);
         _tile_loadd(4, a + term->first, a_pitch);
-        _tile_stream_loadd(6, b + term->second, b_pitch); /* leaves the first-level cache to a */
+        _tile_loadd(6, b + term->second, b_pitch);
         _tile_dpbf16ps(0, 4, 6);
         if (wide) {
-            _tile_stream_loadd(7, b + term->second + SIDE * WORD, b_pitch);
+            _tile_loadd(7, b + term->second + SIDE * WORD, b_pitch);
             _tile_dpbf16ps(1, 4, 7);
         }
         if (tall) {

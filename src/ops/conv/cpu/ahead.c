@@ -2,7 +2,7 @@
 
 static aw_sweep sweep_block(const aw_cpu_job *job, const aw_block *block, double products) {
     int64_t bytes = aw_dims_volume(&block->count) * (int64_t)aw_dtype_size(block->dtype);
-    if (bytes > job->cache_room / 2)
+    if (!aw_sweeps(job, bytes))
         return (aw_sweep){0};
     aw_extent extents[AW_DIMS];
     for (int dim = 0; dim < AW_DIMS; dim++)

@@ -8,7 +8,12 @@
 #include "ops/conv/cpu/job.h"
 #include "simd/lookahead.h"
 
-/* Each sweep ends within `products` multiply-adds. It is empty if it would crowd the cache. */
+/* Whether a piece of a tensor is small enough not to crowd the cache. */
+static inline bool aw_sweeps(const aw_cpu_job *job, int64_t bytes) {
+    return bytes <= job->cache_room / 3;
+}
+
+/* Each sweep ends within `products` multiply-adds. It is empty unless aw_sweeps. */
 aw_sweep aw_sweep_output(const aw_cpu_job *job, const aw_region *region, double products);
 
 /* Over what a region of the output reads, of `count` input channels. */

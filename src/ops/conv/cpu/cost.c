@@ -6,6 +6,8 @@
 enum { BEST_OFFERS = 8, LONG_ROW = 64 };
 
 static const double STEP_MICROSECONDS = 0.3, WAKE_MICROSECONDS = 2;
+static const double LATENCY_CYCLES = 4.5; /* of a multiply-add */
+static const double TILE_START_SUMS = 8;  /* starting a tile costs as much as storing these */
 
 /* Nanoseconds for one of each count, fitted to timings of random layers and configurations. Intel's
  * servers have a slow shared cache, and take four times as long over pairs as over plain products.
@@ -13,16 +15,16 @@ static const double STEP_MICROSECONDS = 0.3, WAKE_MICROSECONDS = 2;
 static const struct {
     double intel, other;
 } prices[AW_COSTS] = {
-    [AW_COST_PRODUCT] = {0.4, 0.39},    [AW_COST_PAIRS] = {1.6, 0.39},
-    [AW_COST_RUNS] = {10, 10},          [AW_COST_LANEWISE] = {0.47, 0.56},
-    [AW_COST_UNALIGNED] = {0.25, 0.12}, [AW_COST_SUMS] = {0.35, 0.8},
-    [AW_COST_COPY] = {0.35, 0.35},      [AW_COST_TRANSPOSE] = {1.4, 0.7},
-    [AW_COST_ELEMENT] = {0.4, 0.35},    [AW_COST_TRANSFORM] = {0.15, 0.2},
-    [AW_COST_POINT] = {1, 0.93},        [AW_COST_LINE] = {2.7, 1.85},
-    [AW_COST_STREAM] = {1.5, 0.6},      [AW_COST_SPILL] = {1.5, 0.4},
-    [AW_COST_REREAD] = {1.5, 0.3},      [AW_COST_PACKED] = {6, 2},
-    [AW_COST_JUMP] = {4.7, 2},          [AW_COST_ENTRY] = {0.3, 1.2},
-    [AW_COST_CALL] = {160, 165},
+    [AW_COST_PRODUCT] = {0.4, 0.41},   [AW_COST_PAIRS] = {1.6, 0.41},
+    [AW_COST_RUNS] = {10, 10},         [AW_COST_LANEWISE] = {0.55, 0.58},
+    [AW_COST_UNALIGNED] = {0.25, 0.1}, [AW_COST_PANEL] = {0.7, 0.2},
+    [AW_COST_SUMS] = {0.5, 0.8},       [AW_COST_COPY] = {0.3, 0.42},
+    [AW_COST_TRANSPOSE] = {1.3, 0.85}, [AW_COST_ELEMENT] = {0.4, 0.32},
+    [AW_COST_TRANSFORM] = {0.11, 0.2}, [AW_COST_POINT] = {0.85, 0.9},
+    [AW_COST_LINE] = {2.8, 1.7},       [AW_COST_STREAM] = {1.8, 0.57},
+    [AW_COST_SPILL] = {2.2, 0.55},     [AW_COST_REREAD] = {1.7, 0.28},
+    [AW_COST_PACKED] = {7.5, 2.4},     [AW_COST_JUMP] = {4.7, 1.8},
+    [AW_COST_ENTRY] = {0.3, 1.2},      [AW_COST_CALL] = {170, 165},
 };
 
 static double price_of(const aw_effort *effort, aw_cost cost) {
@@ -48,37 +50,41 @@ static void count_runs(aw_effort *effort, double times, const aw_product_shape *
     effort->count[AW_COST_CALL] += times;
 }
 
+/* A sliding tile of r rows and t terms loads about 1 / r + 1 / t vectors for each multiply-add. */
+static double sliding_cycles(const aw_product_shape *shape, double sums) {
+    double rows = (double)aw_min(shape->row_run, 8), terms = (double)aw_min(shape->term_run, 7);
+    return sums / 2 * (0.5 + 1 / rows + 1 / terms);
+}
+
 /* A tile is bound by its multiply-adds, by its loads, or by the latency of a multiply-add. */
 void aw_count_product(aw_effort *effort, double times, const aw_product_shape *shape) {
     const aw_simd *simd = effort->job->simd;
-    aw_product_kind kind = shape->kind;
-    int64_t rows = shape->rows, terms = shape->terms, columns = shape->columns;
-    if (kind == AW_PRODUCT_PAIRS && simd->pairs == AW_PAIRS_IN_RUNS) {
+    bool pairs = shape->kind == AW_PRODUCT_PAIRS, lanewise = shape->kind == AW_PRODUCT_LANEWISE;
+    if (pairs && simd->pairs == AW_PAIRS_IN_RUNS) {
         count_runs(effort, times, shape);
         return;
     }
-    int64_t vectors = aw_ceil_div(columns, aw_cpu_lanes(effort->job));
+    int64_t rows = shape->rows, vectors = aw_ceil_div(shape->columns, aw_cpu_lanes(effort->job));
     int64_t widest = rows == 1 ? 8 : rows == 2 ? 2 * simd->tile_vectors : simd->tile_vectors;
-    if (rows <= 4)
-        widest = aw_max(widest, 3);
-    double across = (double)aw_ceil_div(vectors, widest);
-    double down = (double)aw_ceil_div(rows, AW_TILE_ROWS);
-    double sums = (double)rows * (double)vectors;
-    double factors = kind == AW_PRODUCT_LANEWISE ? sums : (double)rows * across;
-    double loads = factors + down * ((double)vectors + 2 * across);
-    double cycles = fmax(fmax(sums, loads) / 2, 4.5 * down * across);
-    if (kind == AW_PRODUCT_LANEWISE && aw_slides(shape->row_run, shape->term_run))
-        cycles = sums / 2 *
-                 (0.5 + 1.0 / (double)aw_min(shape->row_run, 8) +
-                  1.0 / (double)aw_min(shape->term_run, 7));
-    if (kind == AW_PRODUCT_PAIRS && simd->pairs == AW_PAIRS_EMULATED)
+    double across = (double)aw_ceil_div(vectors, rows <= 4 ? aw_max(widest, 3) : widest);
+    double down = (double)aw_ceil_div(rows, AW_TILE_ROWS), sums = (double)(rows * vectors);
+    double loads =
+        (lanewise ? sums : (double)rows * across) + down * ((double)vectors + 2 * across);
+    double cycles = fmax(fmax(sums, loads) / 2, LATENCY_CYCLES * down * across);
+    if (lanewise && aw_slides(shape->row_run, shape->term_run))
+        cycles = sliding_cycles(shape, sums);
+    if (pairs && simd->pairs == AW_PAIRS_EMULATED)
         cycles *= 3;
-    aw_cost cost = kind == AW_PRODUCT_LANEWISE ? AW_COST_LANEWISE
-                   : kind == AW_PRODUCT_PAIRS  ? AW_COST_PAIRS
-                                               : AW_COST_PRODUCT;
-    int64_t restarts = aw_ceil_div(terms, aw_panel_terms(aw_min(vectors, simd->tile_vectors)));
-    effort->count[cost] += times * cycles * (double)terms;
-    effort->count[AW_COST_SUMS] += times * (sums + 8 * down * across) * (double)restarts;
+
+    double terms = times * (double)shape->terms;
+    int64_t restarts =
+        aw_ceil_div(shape->terms, aw_panel_terms(aw_min(vectors, simd->tile_vectors)));
+    effort->count[lanewise ? AW_COST_LANEWISE
+                  : pairs  ? AW_COST_PAIRS
+                           : AW_COST_PRODUCT] += terms * cycles;
+    aw_count_bytes(effort, AW_COST_PANEL, terms * (double)(vectors * simd->vector_bytes));
+    effort->count[AW_COST_SUMS] +=
+        times * (sums + TILE_START_SUMS * down * across) * (double)restarts;
     effort->count[AW_COST_CALL] += times / 4;
 }
 
@@ -174,7 +180,7 @@ double aw_step_microseconds(const aw_effort *effort, int64_t tasks, double share
     double waves = (double)aw_ceil_div(tasks, threads);
     double longest = share + (waves - 1) / (double)tasks;
     double drifting = 1 / (double)threads + share / 2;
-    return WAKE_MICROSECONDS + work * (waves > 1 ? 0.7 * longest + 0.3 * drifting : 1.1 * longest);
+    return WAKE_MICROSECONDS + work * (waves > 1 ? 0.6 * longest + 0.4 * drifting : 1.15 * longest);
 }
 
 void aw_offer_best(aw_offers *offers, aw_config config, double microseconds) {

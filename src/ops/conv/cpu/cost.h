@@ -12,6 +12,7 @@ typedef enum aw_cost {
     AW_COST_RUNS,      /* whole runs of pairs that are loaded and multiplied */
     AW_COST_LANEWISE,  /* cycles, where both factors are vectors */
     AW_COST_UNALIGNED, /* vectors loaded across their natural bounds */
+    AW_COST_PANEL,     /* cache lines of b that come into the first-level cache */
     AW_COST_SUMS,      /* vectors stored */
 
     /* Moving data about. */

@@ -1,4 +1,5 @@
 /* The solver cpu_direct, which takes every forward pass and data gradient. */
+#include "ops/conv/cpu/ahead.h"
 #include "ops/conv/cpu/cost.h"
 #include "ops/conv/cpu/direct.h"
 #include "ops/conv/cpu/finish.h"
@@ -40,6 +41,11 @@ static aw_direct method_of(const aw_conv_spec *conv, const aw_device_info *devic
     return direct;
 }
 
+static int64_t widest_panel(const aw_direct *direct) {
+    bool runs = direct->staging.pairs && direct->job.simd->pairs == AW_PAIRS_IN_RUNS;
+    return runs ? 2 * AW_PAIR_RUN : aw_cpu_panel(&direct->job);
+}
+
 /* The largest product of a task. */
 typedef struct piece {
     aw_patch patch;
@@ -52,7 +58,7 @@ static piece configure(aw_direct *direct, const aw_config *config) {
     *box = aw_box_of(&direct->tasks.size, &aw_any_cut, value[ROWS], value[COLUMNS]);
     box->at[AW_GROUP] = value[GROUPS];
     box->at[AW_CHANNEL] = value[CHANNELS];
-    direct->panel = aw_min(aw_cpu_panel(&direct->job), value[CHANNELS]);
+    direct->panel = aw_min(widest_panel(direct), value[CHANNELS]);
 
     int64_t inputs = direct->terms.at[AW_FILTER_INPUT];
     if (direct->staging.pairs)
@@ -100,6 +106,17 @@ static aw_product_shape shape_of(const aw_direct *direct, const piece *one) {
                               dense ? words * width->taps : words};
 }
 
+/* Sums in the output reach it a panel at a time, unless it has been prefetched. */
+static void count_output(aw_effort *effort, const aw_direct *direct, double tasks) {
+    aw_dims box = direct->tasks.piece;
+    int64_t bytes = aw_dims_volume(&box) * (int64_t)aw_dtype_size(direct->job.work);
+    if (direct->sums_in_place && !aw_sweeps(&direct->job, bytes)) {
+        tasks *= (double)box.at[AW_CHANNEL] / (double)direct->panel;
+        box.at[AW_CHANNEL] = direct->panel;
+    }
+    aw_count_output(effort, tasks, &box, AW_CHANNEL, direct->sums_in_place);
+}
+
 static double estimate(const aw_direct *direct, const piece *one, const aw_device_info *device,
                        bool shared) {
     const aw_cpu_job *job = &direct->job;
@@ -117,7 +134,7 @@ static double estimate(const aw_direct *direct, const piece *one, const aw_devic
         aw_count_copy(&effort, panels, &job->filter, &one->filter, AW_CHANNEL);
     effort.count[AW_COST_ENTRY] += windows * (double)(shape.rows + shape.terms);
     aw_count_product(&effort, panels * (double)box->at[AW_GROUP], &shape);
-    aw_count_output(&effort, tasks, box, AW_CHANNEL, direct->sums_in_place);
+    count_output(&effort, direct, tasks);
 
     /* Each panel reads the window again, and each task all its weights. */
     double word = (double)aw_dtype_size(job->work), size = direct->staging.pairs ? word / 2 : word;
@@ -159,7 +176,7 @@ static void offer_method(const aw_conv_spec *conv, const aw_device_info *device,
     aw_shortlist best = {device};
     aw_box_choice boxes[AW_MAX_BOXES];
     int count = aw_list_boxes(boxes, &direct.tasks.size, &aw_any_cut, 48, 3072);
-    int64_t all_channels = direct.tasks.size.at[AW_CHANNEL], panel = aw_cpu_panel(&direct.job);
+    int64_t all_channels = direct.tasks.size.at[AW_CHANNEL], panel = widest_panel(&direct);
     int64_t groups = aw_even_piece(conv->groups, MOST_GROUPED_CHANNELS / all_channels, 1);
     for (int64_t channels = aw_even_piece(all_channels, MOST_CHANNELS, panel); channels;) {
         for (int i = 0; i < count; i++)

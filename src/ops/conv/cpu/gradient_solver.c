@@ -2,7 +2,12 @@
 #include "ops/conv/cpu/gradient.h"
 
 enum { ROWS, COLUMNS, GROUPS, INPUTS, CHANNELS, LANES, PAIRS, SPLITS };
-enum { MOST_TAPS = 1024, MOST_CHANNELS = 256, MOST_WEIGHTS = 160 << 10 };
+enum {
+    MOST_TAPS = 1024,
+    MOST_CHANNELS = 512,
+    MOST_GROUPED_CHANNELS = 256,
+    MOST_WEIGHTS = 160 << 10
+};
 
 /* The values of LANES. */
 enum { BY_CHANNELS, BY_INPUTS, BY_GROUPS };
@@ -53,8 +58,27 @@ static staged staged_of(const aw_gradient *gradient) {
                 aw_block_bytes(reduction->job.work, &box.output, gradient->output_order) +
                 aw_offsets_bytes(aw_dims_pixels(&box.output)) +
                 aw_offsets_bytes(aw_max(aw_dims_pixels(piece), piece->at[AW_CHANNEL]));
-
     return box;
+}
+
+/* A run of terms is a row of pixels. In a lanewise product, a run of rows is a row of taps. */
+static aw_product_shape shape_of(const aw_gradient *gradient, const staged *box) {
+    const aw_reduction *reduction = &gradient->reduction;
+    const aw_dims *piece = &reduction->filter.piece;
+    const aw_conv_axis *width = &reduction->job.axis[2];
+    aw_dims terms = box->output;
+    if (gradient->kind == AW_PRODUCT_PAIRS)
+        terms.at[aw_gradient_halved(&terms)] /= 2;
+    int64_t rows =
+        reduction->lanes == AW_FILTER_INPUT ? piece->at[AW_CHANNEL] : aw_dims_pixels(piece);
+    aw_product_shape shape = {
+        gradient->kind,    rows, aw_dims_pixels(&terms), piece->at[reduction->lanes], rows,
+        terms.at[AW_WIDTH]};
+    if (gradient->kind == AW_PRODUCT_LANEWISE) {
+        bool slides = piece->at[AW_FILTER_INPUT] == 1 && width->stride == width->dilation;
+        shape.row_run = slides ? piece->at[AW_WIDTH] : 1;
+    }
+    return shape;
 }
 
 static aw_effort effort_of(const aw_gradient *gradient, const staged *box,
@@ -63,31 +87,22 @@ static aw_effort effort_of(const aw_gradient *gradient, const staged *box,
     const aw_cpu_job *job = &reduction->job;
     const aw_dims *piece = &reduction->filter.piece;
     aw_effort effort = {job, device};
+    aw_product_shape shape = shape_of(gradient, box);
     double boxes = aw_whole_pieces(&reduction->filter) * aw_whole_pieces(&reduction->boxes);
-    int64_t terms = aw_dims_pixels(&box->output) / (gradient->kind == AW_PRODUCT_PAIRS ? 2 : 1);
-    int64_t rows =
-        reduction->lanes == AW_FILTER_INPUT ? piece->at[AW_CHANNEL] : aw_dims_pixels(piece);
-    int64_t columns = piece->at[reduction->lanes],
-            products = aw_dims_volume(piece) / rows / columns;
+    int64_t products = aw_dims_volume(piece) / shape.rows / shape.columns;
     if (job->pass == AW_CONV_GRAD_WEIGHT)
         aw_count_window(&effort, boxes, &box->window, gradient->input_order);
     aw_count_copy(&effort, boxes, &job->output, &box->output,
                   aw_order_lanes(gradient->output_order));
-    effort.count[AW_COST_ENTRY] += boxes * (double)(rows + terms);
-    int64_t run = box->output.at[AW_WIDTH] / (aw_gradient_halved(&box->output) == AW_WIDTH ? 2 : 1);
-    int64_t row_run = rows;
-    if (gradient->kind == AW_PRODUCT_LANEWISE)
-        row_run = piece->at[AW_FILTER_INPUT] == 1 && job->axis[2].stride == job->axis[2].dilation
-                      ? piece->at[AW_WIDTH]
-                      : 1;
-    aw_count_product(&effort, boxes * (double)products,
-                     &(aw_product_shape){gradient->kind, rows, terms, columns, row_run, run});
     if (gradient->kind == AW_PRODUCT_PAIRS)
         effort.count[AW_COST_COPY] += boxes * (double)box->bytes / job->simd->vector_bytes;
+    effort.count[AW_COST_ENTRY] += boxes * (double)(shape.rows + shape.terms);
+    aw_count_product(&effort, boxes * (double)products, &shape);
 
+    /* Each box reads the sums again, and each panel the window. */
     double size = (double)aw_dtype_size(job->work), sums = (double)aw_dims_volume(piece) * size;
     double inputs = (double)aw_dims_volume(&box->window) * size;
-    double passes = (double)aw_ceil_div(columns, aw_cpu_panel(job));
+    double passes = (double)aw_ceil_div(shape.columns, aw_cpu_panel(job));
     double missed = sums * aw_cache_misses(job, sums + (double)box->bytes) +
                     passes * inputs * aw_cache_misses(job, inputs + sums / passes);
     aw_count_spill(&effort, boxes, &box->window, &box->output);
@@ -117,36 +132,42 @@ static void offer_piece(search *state, aw_config config) {
     }
 }
 
-/* Halves the longest side of the piece, again and again. */
+/* The groups first, and then the longer side. */
+static int side_to_halve(const aw_dims *piece, const aw_dims *unit) {
+    const int64_t *size = piece->at, *least = unit->at;
+    if (size[AW_GROUP] > least[AW_GROUP])
+        return AW_GROUP;
+    bool longer =
+        size[AW_FILTER_INPUT] >= size[AW_CHANNEL] || size[AW_CHANNEL] <= least[AW_CHANNEL];
+    return longer && size[AW_FILTER_INPUT] > least[AW_FILTER_INPUT] ? AW_FILTER_INPUT : AW_CHANNEL;
+}
+
+/* Halves the piece of the filter, again and again. */
 static void offer_lanes(search *state, int32_t choice, bool pairs) {
-    const aw_dims *size = &state->gradient.reduction.job.filter.count;
-    int lanes = lanes_along[choice];
-    int64_t widest = aw_max(size->at[AW_FILTER_INPUT], size->at[AW_CHANNEL]);
-    int64_t taps = aw_min(aw_dims_space(size), MOST_TAPS);
-    int64_t unit[AW_DIMS] = {
-        [AW_FILTER_INPUT] = AW_LINE_FLOATS, [AW_GROUP] = 1, [AW_CHANNEL] = AW_LINE_FLOATS};
-    unit[lanes] = lanes == AW_GROUP ? AW_LINE_FLOATS : aw_cpu_panel(&state->gradient.reduction.job);
-    int64_t groups = aw_even_piece(size->at[AW_GROUP], MOST_CHANNELS / widest, unit[AW_GROUP]);
-    aw_dims piece = aw_dims_with(aw_any_cut, AW_GROUP, groups);
-    for (int dim = AW_FILTER_INPUT; dim < AW_DIMS; dim += AW_CHANNEL)
-        piece.at[dim] = aw_even_piece(size->at[dim], 2 * MOST_CHANNELS, unit[dim]);
+    const aw_cpu_job *job = &state->gradient.reduction.job;
+    const int64_t *size = job->filter.count.at;
+    aw_dims unit = {
+        {[AW_FILTER_INPUT] = AW_LINE_FLOATS, [AW_GROUP] = 1, [AW_CHANNEL] = AW_LINE_FLOATS}};
+    unit.at[lanes_along[choice]] = choice == BY_GROUPS ? AW_LINE_FLOATS : aw_cpu_panel(job);
+    aw_dims piece = aw_any_cut;
+    int64_t *at = piece.at, taps = aw_min(aw_dims_space(&job->filter.count), MOST_TAPS);
+    int64_t groups = MOST_GROUPED_CHANNELS / aw_max(size[AW_FILTER_INPUT], size[AW_CHANNEL]);
+    at[AW_GROUP] = aw_even_piece(size[AW_GROUP], groups, unit.at[AW_GROUP]);
+    at[AW_FILTER_INPUT] =
+        aw_even_piece(size[AW_FILTER_INPUT], MOST_CHANNELS, unit.at[AW_FILTER_INPUT]);
+    at[AW_CHANNEL] = aw_even_piece(size[AW_CHANNEL], MOST_CHANNELS, unit.at[AW_CHANNEL]);
     for (;;) {
-        int64_t inputs = piece.at[AW_FILTER_INPUT], channels = piece.at[AW_CHANNEL];
         if (aw_dims_volume(&piece) * taps <= MOST_WEIGHTS)
-            offer_piece(state, (aw_config){{[GROUPS] = (int32_t)piece.at[AW_GROUP],
-                                            [INPUTS] = (int32_t)inputs,
-                                            [CHANNELS] = (int32_t)channels,
-                                            [LANES] = choice,
-                                            [PAIRS] = pairs}});
-        bool by_inputs =
-            inputs > unit[AW_FILTER_INPUT] && (inputs >= channels || channels <= unit[AW_CHANNEL]);
-        int dim = piece.at[AW_GROUP] > unit[AW_GROUP] ? AW_GROUP
-                  : by_inputs                         ? AW_FILTER_INPUT
-                                                      : AW_CHANNEL;
-        if (piece.at[dim] > unit[dim])
-            piece.at[dim] = aw_halve_piece(size->at[dim], piece.at[dim], unit[dim]);
-        else if (!state->offers.lean.count && inputs > 1) /* a huge filter */
-            piece.at[AW_FILTER_INPUT] /= 2;
+            offer_piece(state, (aw_config){{[GROUPS] = (int32_t)at[AW_GROUP],
+                                            (int32_t)at[AW_FILTER_INPUT],
+                                            (int32_t)at[AW_CHANNEL],
+                                            choice,
+                                            pairs}});
+        int dim = side_to_halve(&piece, &unit);
+        if (at[dim] > unit.at[dim])
+            at[dim] = aw_halve_piece(size[dim], at[dim], unit.at[dim]);
+        else if (!state->offers.lean.count && at[AW_FILTER_INPUT] > 1) /* a huge filter */
+            at[AW_FILTER_INPUT] /= 2;
         else
             return;
     }

@@ -3,7 +3,7 @@
 #include "ops/conv/cpu/winograd.h"
 
 enum { POINTS_HEIGHT, POINTS_WIDTH, ROWS, COLUMNS, INPUTS, CHANNELS, SHARED };
-enum { MOST_INPUTS = 256, FEWEST_INPUTS = 64, MOST_CHANNELS = 512 };
+enum { MOST_INPUTS = 256, FEWEST_INPUTS = 64, MOST_CHANNELS = 512, TASKS_FOR_A_THREAD = 4 };
 
 static aw_winograd method_of(const aw_conv_spec *conv, const aw_device_info *device) {
     aw_winograd plan = {.job = aw_cpu_job_of(conv, device)};
@@ -88,6 +88,9 @@ static void count_phase(aw_effort *effort, const aw_winograd *plan, const aw_pha
     const aw_tiles *tiles = &kind->tiles;
     int64_t inputs = plan->bands.piece.at[AW_FILTER_INPUT], band = plan->bands.piece.at[AW_CHANNEL];
     int64_t rows = aw_dims_pixels(&tiles->count), pieces = aw_dims_space(&tiles->pieces);
+
+    /* A visit is a phase and a piece of the inputs. Boxes at the edges hold fewer tiles, but each
+     * still streams whole bands of weights. */
     double visits =
         (double)kind->phases * (double)plan->bands.size.at[AW_FILTER_INPUT] / (double)inputs;
     double bands_each = (double)plan->tasks.piece.at[AW_CHANNEL] / (double)band;
@@ -170,27 +173,34 @@ static void offer_config(search *state, aw_config config) {
     aw_offer_best(shared ? &state->best.other : &state->best.lean, config, microseconds);
 }
 
-/* More pieces of the output's channels only serve to give every thread a task. */
+static void offer_channels(search *state, aw_config config) {
+    int64_t all = state->plan.bands.size.at[AW_FILTER_INPUT];
+    for (int64_t inputs = aw_even_piece(all, MOST_INPUTS, AW_LINE_FLOATS);;
+         inputs = aw_halve_piece(all, inputs, AW_LINE_FLOATS)) {
+        config.value[INPUTS] = (int32_t)inputs;
+        config.value[SHARED] = false;
+        configure_channels(&state->plan, &config, &state->phases);
+        offer_config(state, config);
+        config.value[SHARED] = true;
+        if (aw_tiling_boxes(&state->plan.tasks) > 1)
+            offer_config(state, config);
+        if (inputs <= FEWEST_INPUTS)
+            return;
+    }
+}
+
+/* Each piece of the output's channels transforms the inputs again, so small ones only serve to give
+ * every thread enough tasks. */
 static void offer_box(search *state, aw_config config) {
-    aw_winograd *plan = &state->plan;
-    configure_box(plan, &config, &state->phases);
-    int64_t all_inputs = plan->bands.size.at[AW_FILTER_INPUT],
-            all = plan->tasks.size.at[AW_CHANNEL];
-    int64_t boxes = aw_tiling_boxes(&plan->tasks);
+    configure_box(&state->plan, &config, &state->phases);
+    const aw_tiling *tasks = &state->plan.tasks;
+    int64_t all = tasks->size.at[AW_CHANNEL];
+    int64_t enough = TASKS_FOR_A_THREAD * (int64_t)state->best.device->processors;
     for (int64_t channels = aw_even_piece(all, MOST_CHANNELS, AW_BAND); channels;
          channels = aw_halve_piece(all, channels, AW_BAND)) {
-        for (int64_t inputs = aw_even_piece(all_inputs, MOST_INPUTS, AW_LINE_FLOATS); inputs;
-             inputs = inputs > FEWEST_INPUTS ? aw_halve_piece(all_inputs, inputs, AW_LINE_FLOATS)
-                                             : 0) {
-            config.value[INPUTS] = (int32_t)inputs;
-            config.value[CHANNELS] = (int32_t)channels;
-            configure_channels(plan, &config, &state->phases);
-            for (config.value[SHARED] = 0; config.value[SHARED] <= (boxes > 1);
-                 config.value[SHARED]++)
-                offer_config(state, config);
-        }
-        if (aw_tiling_count(&plan->tasks) >= 4 * (int64_t)state->best.device->processors &&
-            channels <= 256)
+        config.value[CHANNELS] = (int32_t)channels;
+        offer_channels(state, config);
+        if (aw_tiling_count(tasks) >= enough && channels <= MOST_CHANNELS / 2)
             return;
     }
 }

@@ -111,7 +111,8 @@ static void copies_take_any_strides(void **state) {
                 for (int64_t step = 1; step <= 3; step++)
                     check_copy(types[i][0], types[i][1], rows, columns, step == 1 ? -110 : 110,
                                step);
-                check_copy(types[i][0], types[i][1], rows, columns, 1, 40);
+                for (int64_t step = 1; step <= 2; step++)
+                    check_copy(types[i][0], types[i][1], rows, columns, step, 75);
             }
 }
 

@@ -62,6 +62,14 @@ static int long_loop(const aw_nest *nest) {
     return nest->depth > 1 && nest->loop[0].count < 4 && nest->loop[1].count > nest->loop[0].count;
 }
 
+/* The first loop that reads with this step, or the nest's depth. */
+static int loop_stepping(const aw_nest *nest, int64_t step) {
+    int at = 0;
+    while (at < nest->depth && nest->loop[at].from != step)
+        at++;
+    return at;
+}
+
 static void run_nest(copy_kernel kernel, aw_copy_loops loops, const aw_nest *nest, int depth) {
     if (!depth) {
         kernel(&loops);
@@ -87,21 +95,18 @@ void aw_simd_copy(const aw_simd *simd, char *to, aw_dtype to_type, const char *f
     loops.to = to + shift.first;
     loops.from = from + shift.second;
     int64_t element = (int64_t)aw_dtype_size(from_type);
-    int adjacent = 0;
-    while (adjacent < nest.depth && nest.loop[adjacent].from != element)
-        adjacent++;
-    bool vectors = vector_types(to_type, from_type) && nest.depth &&
+    int close = loop_stepping(&nest, element);
+    bool adjacent = close < nest.depth;
+    if (!adjacent)
+        close = loop_stepping(&nest, 2 * element);
+    bool vectors = vector_types(to_type, from_type) && close < nest.depth &&
                    nest.loop[0].to == (int64_t)aw_dtype_size(to_type);
 
-    copy_kernel kernel = copy_elements;
-    if (vectors && adjacent > 0 && adjacent < nest.depth)
-        kernel = simd->transpose;
-    else if (vectors && (adjacent == 0 || nest.loop[0].from == 2 * element))
-        kernel = simd->copy;
+    copy_kernel kernel = !vectors ? copy_elements : close ? simd->transpose : simd->copy;
     loops.column = aw_nest_take(&nest, kernel == copy_elements ? long_loop(&nest) : 0);
-    loops.row = aw_nest_take(&nest, kernel == simd->transpose ? adjacent - 1 : 0);
+    loops.row = aw_nest_take(&nest, kernel == simd->transpose ? close - 1 : 0);
     loops.plane = aw_nest_take(&nest, 0);
-    if (kernel == simd->copy && !adjacent && to_type == from_type && element == 2 &&
+    if (kernel == simd->copy && adjacent && to_type == from_type && element == 2 &&
         loops.column.count % 2 == 0) {
         loops.to_type = loops.from_type = AW_F32; /* two at a time, as words */
         loops.column = (aw_extent){loops.column.count / 2, 4, 4};

@@ -48,11 +48,14 @@ INLINE vec load_alternate(aw_dtype type, const char *from, int count) {
     return evens_then_odds(low, high);
 }
 
+INLINE vec load_stepping(aw_dtype type, int step, const char *from, int count) {
+    return step == 1 ? load_as(type, from, count) : load_alternate(type, from, count);
+}
+
 INLINE void copy_vector(aw_dtype to_type, aw_dtype from_type, int step, char *to, const char *from,
                         int64_t at, int count) {
     from += at * step * size_of(from_type);
-    vec value =
-        step == 1 ? load_as(from_type, from, count) : load_alternate(from_type, from, count);
+    vec value = load_stepping(from_type, step, from, count);
     store_as(to_type, to + at * size_of(to_type), value, count);
 }
 
@@ -81,11 +84,12 @@ INLINE void copy_as(aw_dtype to_type, aw_dtype from_type, const aw_copy_loops *l
         copy_rows(to_type, from_type, 2, *loops);
 }
 
-INLINE void transpose_block(aw_dtype to_type, aw_dtype from_type, char *to, int64_t to_pitch,
-                            const char *from, int64_t from_pitch, int rows, int columns) {
+INLINE void transpose_block(aw_dtype to_type, aw_dtype from_type, int step, char *to,
+                            int64_t to_pitch, const char *from, int64_t from_pitch, int rows,
+                            int columns) {
     vec square[LANES];
     UNROLLED for (int i = 0; i < LANES; i++, from += from_pitch) {
-        square[i] = i < columns ? load_as(from_type, from, rows) : splat(0);
+        square[i] = i < columns ? load_stepping(from_type, step, from, rows) : splat(0);
     }
     transpose_square(square);
     UNROLLED for (int i = 0; i < LANES; i++, to += to_pitch) {
@@ -96,8 +100,7 @@ INLINE void transpose_block(aw_dtype to_type, aw_dtype from_type, char *to, int6
 
 /* The side with the longer pitch is the one in main memory, so each of its lines is followed to the
  * end before the next are begun. */
-INLINE void transpose_as(aw_dtype to_type, aw_dtype from_type, const aw_copy_loops *given) {
-    const aw_copy_loops loops = *given;
+INLINE void transpose_rows(aw_dtype to_type, aw_dtype from_type, int step, aw_copy_loops loops) {
     int rows = (int)aw_min(loops.row.count, LANES),
         columns = (int)aw_min(loops.column.count, LANES);
     bool along_rows = aw_abs(loops.column.from) > aw_abs(loops.row.to);
@@ -112,12 +115,19 @@ INLINE void transpose_as(aw_dtype to_type, aw_dtype from_type, const aw_copy_loo
                 const char *from =
                     loops.from + at * outer.from + p * loops.plane.from + along * inner.from;
                 if (rows == LANES && columns == LANES)
-                    transpose_block(to_type, from_type, to, loops.row.to, from, loops.column.from,
-                                    LANES, LANES);
+                    transpose_block(to_type, from_type, step, to, loops.row.to, from,
+                                    loops.column.from, LANES, LANES);
                 else
-                    transpose_block(to_type, from_type, to, loops.row.to, from, loops.column.from,
-                                    rows, columns);
+                    transpose_block(to_type, from_type, step, to, loops.row.to, from,
+                                    loops.column.from, rows, columns);
             }
+}
+
+INLINE void transpose_as(aw_dtype to_type, aw_dtype from_type, const aw_copy_loops *loops) {
+    if (loops->row.from == size_of(from_type))
+        transpose_rows(to_type, from_type, 1, *loops);
+    else
+        transpose_rows(to_type, from_type, 2, *loops);
 }
 
 /* Calls an inlined function with the two types as constants. */

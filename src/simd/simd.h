@@ -125,7 +125,7 @@ typedef struct aw_simd {
     aw_pair_method pairs;
 
     /* Columns are adjacent in `to`. In `from`, columns are adjacent or every other element; or, to
-     * transpose, rows are adjacent. */
+     * transpose, rows are. */
     void (*copy)(const aw_copy_loops *loops);
     void (*transpose)(const aw_copy_loops *loops);
 

@@ -17,7 +17,7 @@ static const aw_staging staging = {AW_BY_GROUP};
 typedef struct depthwise {
     aw_cpu_job job;
     aw_tiling tasks; /* of the output */
-    bool reads_in_place, sums_in_place;
+    bool reads_in_place, sums_in_place, looks_ahead;
 } depthwise;
 
 /* One patch of a task under way. */
@@ -91,7 +91,7 @@ static void run_task(const void *arguments, int64_t index, void *scratch) {
     aw_region filter = aw_cpu_filter_for(job, &region, 0, inputs);
     aw_target target = aw_target_of(job, &job->output, &region);
     aw_lookahead lookahead = {0};
-    if (!plan->reads_in_place)
+    if (plan->looks_ahead)
         lookahead =
             aw_look_past_task(job, &plan->tasks, index, plan->sums_in_place, aw_cpu_terms(job));
     progress task = {plan,
@@ -106,13 +106,16 @@ static void run_task(const void *arguments, int64_t index, void *scratch) {
     aw_finish(job, &task.sums, AW_GROUP, &target, task.memory);
 }
 
+/* With few terms there is no arithmetic to hide a prefetch behind, and the processor foresees a
+ * channels-last input by itself. */
 static depthwise method_of(const aw_conv_spec *conv, const aw_device_info *device) {
     depthwise plan = {aw_cpu_job_of(conv, device)};
     const aw_cpu_job *job = &plan.job;
     plan.tasks.size = job->output.count;
     plan.sums_in_place = aw_sums_fit_output(conv, job, AW_GROUP);
-    plan.reads_in_place = aw_cpu_vectors_in_place(job, &job->input, AW_GROUP) &&
-                          aw_dims_pixels(&job->filter.count) <= AW_FEW_TERMS;
+    bool few = aw_dims_pixels(&job->filter.count) <= AW_FEW_TERMS;
+    plan.reads_in_place = few && aw_cpu_vectors_in_place(job, &job->input, AW_GROUP);
+    plan.looks_ahead = !few || job->input.stride.at[AW_GROUP] > job->input.stride.at[AW_WIDTH];
     return plan;
 }
 

@@ -114,8 +114,11 @@ static void sum_boxes(const aw_reduction *reduction, const aw_region *filter, in
     for (int64_t i = first; i < end; i++) {
         aw_region box = aw_reduction_box(reduction, filter, i);
         int64_t terms = aw_dims_pixels(&box.count) / (gradient->kind == AW_PRODUCT_PAIRS ? 2 : 1);
-        aw_lookahead lookahead = aw_look_past_box(
-            reduction, filter, i, end, (double)(aw_max(terms, 1) * aw_dims_volume(&filter->count)));
+        double products = (double)(aw_max(terms, 1) * aw_dims_volume(&filter->count));
+        aw_lookahead lookahead = {0};
+        if (gradient->kind !=
+            AW_PRODUCT_LANEWISE) /* too little arithmetic to hide a prefetch behind */
+            lookahead = aw_look_past_box(reduction, filter, i, end, products);
         add_box(gradient, filter, &box, sums, &lookahead, memory);
     }
 }

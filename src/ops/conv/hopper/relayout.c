@@ -126,9 +126,7 @@ double aw_relayout_microseconds(const aw_relayout *relayout, const aw_device_inf
         return INFINITY;
     aw_relayout runs = merged(*relayout);
     const double start_microseconds = 1.2;
-    double share_of_bandwidth = folds_channels(relayout) ? 0.33
-                                : pixels_of(&runs) > 2   ? 0.76
-                                                         : 0.67;
+    double share_of_bandwidth = folds_channels(relayout) ? 0.5 : pixels_of(&runs) > 2 ? 0.76 : 0.67;
     return start_microseconds + 2 * elements * (double)aw_dtype_size(relayout->from.dtype) /
                                     (share_of_bandwidth * aw_bytes_per_microsecond(device));
 }
@@ -189,8 +187,7 @@ static void add_digits(aw_relayout_args *args, const aw_relayout *relayout, int 
         }
     }
     int shared = AW_RELAYOUT_SHARERS(pixels) * (int)chunk_elements(to.dtype);
-    if (!folds_channels(relayout))
-        add_digit(args, aw_ceil_div(args->pitch, shared), (aw_relayout_digit){.channel = shared});
+    add_digit(args, aw_ceil_div(args->pitch, shared), (aw_relayout_digit){.channel = shared});
     add_digit(args, relayout->outer,
               (aw_relayout_digit){.to = (int)to.outer, .from = relayout->from.outer});
     add_digit(args, relayout->groups,
@@ -226,7 +223,7 @@ aw_status aw_relayout_add(aw_program *program, const aw_relayout *given, aw_plac
     int pixels = pixels_of(&relayout);
     aw_relayout_args args = arguments_of(&relayout, pixels);
     bool fold = folds_channels(&relayout);
-    int64_t threads = (int64_t)args.items * (fold ? 1 : AW_RELAYOUT_SHARERS(pixels));
+    int64_t threads = (int64_t)args.items * AW_RELAYOUT_SHARERS(pixels);
     args.overlaps = program->step_count > 0;
     aw_step step = {.kernel = kernel_of(dtype, pixels, fold),
                     .shape = {.grid = {(uint32_t)aw_ceil_div(threads, AW_RELAYOUT_THREADS), 1, 1},

@@ -1,11 +1,11 @@
 /* Copies a tensor into the dense channels-last form that bulk copies can read. A thread moves one
- * chunk of channels for PIXELS neighbours. With FOLD, it moves all the channels of one position,
- * and takes them from a whole cell of the stride. */
+ * chunk of channels for PIXELS neighbours. With FOLD, it takes those channels from a whole
+ * cell of the stride instead of from one pixel. */
 #include "ops/conv/hopper/relayout_args.h"
 #include "tile/divide.cuh"
 #include "tile/element.cuh"
 
-#define SHARERS (FOLD ? 1 : AW_RELAYOUT_SHARERS(PIXELS))
+#define SHARERS AW_RELAYOUT_SHARERS(PIXELS)
 
 /* As aw_pad_mode. */
 #define PAD_ZERO 0
@@ -66,20 +66,16 @@ DEVICE bool is_inside(const aw_relayout_args *args, int z, int y, int x) {
            (u32)x < (u32)args->axes[2].size;
 }
 
-DEVICE void copy_cell(const aw_relayout_args *args, const element *from, const int at[3],
-                      element *to) {
-    ROLLED for (int first = 0; first < args->pitch; first += 2 * CHUNK_ELEMENTS) {
-        chunk_view pair[2] = {{zero_chunk()}, {zero_chunk()}};
-        UNROLL for (int i = 0; i < 2 * CHUNK_ELEMENTS; i++) {
-            aw_cell_member member = args->members[first + i];
-            if (first + i < args->channels &&
-                is_inside(args, at[0], at[1] + member.y, at[2] + member.x))
-                pair[i / CHUNK_ELEMENTS].elements[i % CHUNK_ELEMENTS] = from[member.offset];
-        }
-        *(chunk *)(to + first) = pair[0].whole;
-        if (first + CHUNK_ELEMENTS < args->pitch)
-            *(chunk *)(to + first + CHUNK_ELEMENTS) = pair[1].whole;
+DEVICE chunk load_cell(const aw_relayout_args *args, const element *corner, const int at[3],
+                       int first) {
+    chunk_view cell = {zero_chunk()};
+    UNROLL for (int i = 0; i < CHUNK_ELEMENTS; i++) {
+        aw_cell_member member = args->members[first + i];
+        if (first + i < args->channels &&
+            is_inside(args, at[0], at[1] + member.y, at[2] + member.x))
+            cell.elements[i] = corner[member.offset];
     }
+    return cell.whole;
 }
 
 DEVICE void copy_item(const aw_relayout_args *args, u32 item, int channel) {
@@ -100,9 +96,11 @@ DEVICE void copy_item(const aw_relayout_args *args, u32 item, int channel) {
         from += at[axis] * args->axes[axis].stride;
     }
     element *output = (element *)args->to + to + channel;
+    if (channel >= args->pitch)
+        return;
     if (FOLD) {
-        copy_cell(args, from, at, output);
-    } else if (channel < args->pitch) {
+        *(chunk *)output = load_cell(args, from, at, channel);
+    } else {
         chunk rows[CHUNK_ELEMENTS];
         load_rows(rows, from + channel * args->channel_stride, args->channel_stride,
                   is_inside(args, at[0], at[1], at[2]) ? args->channels - channel : 0);

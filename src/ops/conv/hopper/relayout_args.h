@@ -8,7 +8,8 @@
 #define AW_RELAYOUT_DIGITS 8
 #define AW_FOLDED_CHANNELS 32 /* the most, after folding */
 
-/* Neighbouring threads that share a position and take a chunk of its channels each. */
+/* Neighbouring threads that share a position and take a chunk of its channels each. Two at least,
+ * because writing half of a 32-byte sector is slow. */
 #define AW_RELAYOUT_SHARERS(pixels) ((pixels) > 2 ? (pixels) : 2)
 
 /* A digit of a thread's number, and what each unit of it adds. */

@@ -155,22 +155,21 @@ static bool stores_result(const aw_conv_spec *conv, const int32_t *value) {
 static double microseconds(const aw_conv_spec *given, const source *from, const int32_t *value,
                            const division *cut, const aw_device_info *device) {
     const double between_steps_cycles = 4.7, between_stages_cycles = 88, store_bytes_per_cycle = 32,
-                 box_cycles = 110, fetch_share = 1.1;
+                 box_cycles = 110;
     bool direct = stores_result(given, value);
     double blocks = (double)(cut->blocks * value[SPLITS]);
     double multiply = (double)cut->steps * (value[WARPGROUPS] * aw_wgmma_cycles(value[COLUMNS]) +
                                             between_steps_cycles) +
                       between_stages_cycles;
-    double fetch =
-        aw_overlapped(fetch_share * aw_fetch_cycles((double)cut->stage_bytes, blocks, device),
-                      box_cycles * (double)(cut->x_boxes + value[ROW_BLOCKS]));
+    double fetch = aw_overlapped(aw_fetch_cycles((double)cut->stage_bytes, blocks, device),
+                                 box_cycles * (double)(cut->x_boxes + value[ROW_BLOCKS]));
     double block = (double)aw_ceil_div(cut->tiles, value[SPLITS]) * aw_overlapped(multiply, fetch) +
                    value[WARPGROUPS] * AW_WGRAD_ROWS * value[COLUMNS] * (direct ? 2 : 4) /
                        store_bytes_per_cycle;
     return aw_kernel_microseconds(&from->conv, ceil(blocks / device->processors) * block, device) +
            (from->copies_x ? aw_relayout_microseconds(&from->x_copy, device) : 0) +
            (from->copies_dy ? aw_relayout_microseconds(&from->dy_copy, device) : 0) +
-           (direct ? 0 : 1.2 * aw_partials_microseconds(given, device, value[SPLITS]));
+           (direct ? 0 : aw_partials_microseconds(given, device, value[SPLITS]));
 }
 
 static void offer_divisions(const aw_conv_spec *given, const source *from, aw_config config,

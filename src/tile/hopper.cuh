@@ -109,9 +109,8 @@ DEVICE void pin_sums(float sums[WGMMA_COLUMNS / 2]) {
 #define WGMMA_NAMES_96                                                                             \
     WGMMA_NAMES_64 ", %34, %35, %36, %37, %38, %39, %40, %41"                                      \
                    ", %42, %43, %44, %45, %46, %47, %48, %49"
-#define WGMMA_NAMES_128                                                                            \
-    WGMMA_NAMES_96 ", %50, %51, %52, %53, %54, %55, %56, %57"                                      \
-                   ", %58, %59, %60, %61, %62, %63, %64, %65"
+#define WGMMA_NAMES_112 WGMMA_NAMES_96 ", %50, %51, %52, %53, %54, %55, %56, %57"
+#define WGMMA_NAMES_128 WGMMA_NAMES_112 ", %58, %59, %60, %61, %62, %63, %64, %65"
 #define WGMMA_NAMES_160                                                                            \
     WGMMA_NAMES_128 ", %66, %67, %68, %69, %70, %71, %72, %73"                                     \
                     ", %74, %75, %76, %77, %78, %79, %80, %81"
@@ -132,6 +131,7 @@ DEVICE void pin_sums(float sums[WGMMA_COLUMNS / 2]) {
 #define WGMMA_SUMS_48 WGMMA_SUMS_32, WGMMA_8(16)
 #define WGMMA_SUMS_64 WGMMA_SUMS_32, WGMMA_16(16)
 #define WGMMA_SUMS_96 WGMMA_SUMS_64, WGMMA_16(32)
+#define WGMMA_SUMS_112 WGMMA_SUMS_96, WGMMA_8(48)
 #define WGMMA_SUMS_128 WGMMA_SUMS_96, WGMMA_16(48)
 #define WGMMA_SUMS_160 WGMMA_SUMS_128, WGMMA_16(64)
 #define WGMMA_SUMS_192 WGMMA_SUMS_160, WGMMA_16(80)

@@ -8,7 +8,7 @@
 /* A piece is 16 pixels by 32 columns of f32 sums in the buffer. */
 #define PIECE_COLUMNS MIN(COLUMNS, 32)
 #define PIECE_PITCH 36
-#define BLOCK_PIECES (COLUMNS / PIECE_COLUMNS)
+#define BLOCK_PIECES CEIL_DIV(COLUMNS, PIECE_COLUMNS)
 
 /* Registers can only be named by constants, hence the search. */
 DEVICE void write_piece(float *piece, const float sums[BLOCKS][SUMS], int number) {
@@ -16,8 +16,9 @@ DEVICE void write_piece(float *piece, const float sums[BLOCKS][SUMS], int number
     UNROLL for (int n = 0; n < BLOCKS * BLOCK_PIECES; n++) {
         if (n != number)
             continue;
-        UNROLL for (int i = 0; i < PIECE_COLUMNS / 2; i += 2) {
-            const float *pair = &sums[n / BLOCK_PIECES][n % BLOCK_PIECES * PIECE_COLUMNS / 2 + i];
+        int first = n % BLOCK_PIECES * PIECE_COLUMNS / 2;
+        UNROLL for (int i = 0; i < MIN(PIECE_COLUMNS / 2, SUMS - first); i += 2) {
+            const float *pair = &sums[n / BLOCK_PIECES][first + i];
             store_sum_pair(own + i / 2 % 2 * 8 * PIECE_PITCH + i / 4 * 8, pair);
         }
     }

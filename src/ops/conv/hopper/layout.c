@@ -152,7 +152,8 @@ int aw_gather_divide_memory(const aw_gather_variant *variant, const aw_gather_so
         memory->parked = (aw_ring_args){.stage_bytes = variant->blocks * AW_BLOCK_ROWS *
                                                        AW_PARKED_PITCH(variant->columns),
                                         .stages = 2};
-        memory->buffer_bytes = variant->columns * (int)sizeof(float); /* for the bias alone */
+        memory->buffer_bytes =
+            (int)(aw_round_up(variant->columns, 32) * sizeof(float)); /* for the bias alone */
     }
     int fixed_bytes =
         FIXED_BYTES + AW_CONSUMING_WAVES * (memory->buffer_bytes - AW_STORE_BUFFER_BYTES);

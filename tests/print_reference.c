@@ -1,13 +1,16 @@
 /* Prints random problems with their operands and the reference's answers, as one JSON object a
- * line, for python/test_reference.py to compare with PyTorch. */
+ * line, for python/test_reference.py to compare with PyTorch. With --operators they are not
+ * convolutions, and go to python/test_operator_reference.py. */
 #include "base/tensor.h"
 #include "ops/conv/problem.h"
+#include "ops/operators.h"
 #include "plan/trial_data.h"
-#include "support/random_conv.h"
+#include "support/random_op.h"
 
 #include <stdio.h>
+#include <string.h>
 
-enum { PROBLEMS = 400, DATA_SEED = 7 };
+enum { PROBLEMS = 400, OPERATOR_PROBLEMS = 50, DATA_SEED = 7 };
 
 static void print_tensor(const aw_problem *problem, int operand, bool answer) {
     const aw_tensor_desc *tensor = &problem->operands[operand].tensor;
@@ -26,6 +29,14 @@ static void print_tensor(const aw_problem *problem, int operand, bool answer) {
     printf("]}");
 }
 
+static void print_tensors(const aw_problem *problem) {
+    for (int i = 0; i < problem->op->operand_count; i++)
+        if (problem->operands[i].read || problem->operands[i].written)
+            print_tensor(problem, i, false);
+    print_tensor(problem, aw_problem_output(problem), true);
+    puts("}");
+}
+
 static void print_problem(const aw_problem *problem) {
     const aw_conv_desc *desc = &aw_conv_of(problem)->given;
     int axes = problem->operands[AW_CONV_Y].tensor.rank - 2;
@@ -41,14 +52,29 @@ static void print_problem(const aw_problem *problem) {
     printf(", \"output_padding\": %s", aw_shape(axes, desc->output_padding).text);
     printf(", \"alpha\": %.17g, \"beta\": %.17g, \"activation\": %d, \"slope\": %.17g", desc->alpha,
            desc->beta, desc->activation, desc->leaky_slope);
-    for (int i = 0; i < AW_CONV_OPERANDS; i++)
-        if (problem->operands[i].read || problem->operands[i].written)
-            print_tensor(problem, i, false);
-    print_tensor(problem, aw_problem_output(problem), true);
-    puts("}");
+    print_tensors(problem);
 }
 
-int main(void) {
+/* Their lines say all that there is to know. */
+static void print_operator(const aw_operator *op) {
+    for (uint64_t seed = 0; seed < OPERATOR_PROBLEMS; seed++) {
+        aw_problem *problem = random_op(op, seed, ANY_DTYPE, 3e4);
+        aw_problem_info info = {.size = sizeof info};
+        aw_problem_describe(problem, &info);
+        if (problem->op == op) {
+            printf("{\"line\": \"%s\"", info.line);
+            print_tensors(problem);
+        }
+        aw_problem_destroy(problem);
+    }
+}
+
+int main(int argc, char **argv) {
+    if (argc > 1 && !strcmp(argv[1], "--operators")) {
+        for (const aw_operator *const *op = aw_operators + 1; *op; op++)
+            print_operator(*op);
+        return 0;
+    }
     for (uint64_t seed = 0; seed < PROBLEMS; seed++) {
         aw_problem *problem = random_conv(seed, ANY_DTYPE, 3e4);
         print_problem(problem);

@@ -14,7 +14,7 @@
 #define AW_PASS_THREADS 256
 
 /* Blocks in a row of the grid. HIP counts a row's threads in 32 bits. */
-#define AW_GRID_WIDTH (1 << 22)
+#define AW_GRID_WIDTH (1 << 20)
 
 typedef struct aw_walk_loop {
     aw_divisor64 size;

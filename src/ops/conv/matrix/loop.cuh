@@ -17,12 +17,21 @@
 
 #define SLICES (DEPTH / MMA_DEPTH)
 
-/* Matrix units would idle through the barrier and the first loads after it, so their fragments are
- * loaded a slice ahead, where there are registers to hold two. */
-#define LOOK_AHEAD (ASYNC && HAS_MATRIX_UNIT && WAVE_ROWS * WAVE_COLUMNS <= 64 * 64)
+/* A thread's registers, where copies are asynchronous: what it may have, and what the loop needs
+ * with two slices of fragments. TF32 that is gathered from a transposed tile needs one more. */
+#define REGISTER_BUDGET (65536 / (THREADS * BLOCKS))
+#define SLICE_REGISTERS ((WAVE_ROWS + WAVE_COLUMNS) / 4)
+#define LOOK_AHEAD_REGISTERS                                                                       \
+    (WAVE_ROWS * WAVE_COLUMNS / 32 + (TF32 && A_TRANSPOSED ? 3 : 2) * SLICE_REGISTERS + 64)
 
-/* A slice of FMAs is long enough by itself. Unrolled, it gains only on small asynchronous tiles. */
-#define UNROLL_SLICES (HAS_MATRIX_UNIT || (ASYNC && WAVE_ROWS * WAVE_COLUMNS <= 64 * 32))
+/* Matrix units would idle through the barrier and the first loads after it, so their fragments are
+ * loaded a slice ahead. */
+#define LOOK_AHEAD (ASYNC && HAS_MATRIX_UNIT && LOOK_AHEAD_REGISTERS <= REGISTER_BUDGET)
+
+/* A slice of FMAs is long enough by itself, and unrolling them spills. Only the weight gradient's
+ * transposed tiles, which need no swizzle, leave room for it. */
+#define UNROLL_SLICES                                                                              \
+    (HAS_MATRIX_UNIT || (ASYNC && B_TRANSPOSED && WAVE_ROWS * WAVE_COLUMNS <= 64 * 32))
 
 /* Asynchronous copies are spread between the products; loads into registers start at once. */
 #define FETCH_PARTS (ASYNC && UNROLL_SLICES ? SLICES - LOOK_AHEAD : 1)

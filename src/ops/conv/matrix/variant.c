@@ -29,10 +29,8 @@ static const aw_tile staged_tiles[] = {
 
 /* For FMA fed by asynchronous copies. */
 static const aw_tile fma_tiles[] = {
-    {128, 128, 64, 64, 128, 3, 2},
-    {128, 64, 64, 32, 64, 3, 3},
-    {64, 64, 32, 32, 64, 3, 4},
-    {128, 16, 32, 16, 64, 3, 4},
+    {128, 128, 64, 64, 128, 3, 2}, {256, 64, 64, 64, 64, 3, 2}, {128, 64, 64, 32, 64, 3, 3},
+    {64, 64, 32, 32, 64, 3, 4},    {128, 16, 32, 16, 64, 3, 4},
 };
 
 static const aw_tile f64_tiles[] = {
@@ -52,11 +50,21 @@ static bool power_of_two(int n) {
     return !(n & (n - 1));
 }
 
+/* The combinations that tools/check-targets finds to spill. */
+static bool needs_too_many_registers(const aw_variant *variant) {
+    const aw_tile *tile = &variant->tile;
+    if (variant->wgrad && variant->unit.tf32 && tile->rows > 128 && tile->blocks > 2)
+        return true;
+    return tile->wave_rows * tile->wave_columns > 64 * 64 && tile->depth_bytes < 128;
+}
+
 static void add_if_it_fits(aw_variants *variants, const aw_device_info *device,
                            const aw_variant *variant) {
     /* A transposed tile's lines run along the columns, and are swizzled. */
+    if (variant->wgrad && !power_of_two(variant->tile.columns))
+        return;
     if (aw_variant_shared_bytes(variant) <= device->shared_bytes &&
-        (!variant->wgrad || power_of_two(variant->tile.columns)))
+        !needs_too_many_registers(variant))
         variants->variant[variants->count++] = *variant;
 }
 

@@ -10,7 +10,7 @@
 #include "ops/conv/cpu/window.h"
 
 enum { ROWS, COLUMNS, GROUPS };
-enum { MOST_TERMS = 4096, MOST_CHANNELS = 512 };
+enum { MOST_TERMS = 4096 };
 
 static const aw_staging staging = {AW_BY_GROUP};
 
@@ -115,7 +115,7 @@ static depthwise method_of(const aw_conv_spec *conv, const aw_device_info *devic
     plan.sums_in_place = aw_sums_fit_output(conv, job, AW_GROUP);
     bool few = aw_dims_pixels(&job->filter.count) <= AW_FEW_TERMS;
     plan.reads_in_place = few && aw_cpu_vectors_in_place(job, &job->input, AW_GROUP);
-    plan.looks_ahead = !few || job->input.stride.at[AW_GROUP] > job->input.stride.at[AW_WIDTH];
+    plan.looks_ahead = !few || aw_cpu_in_planes(job);
     return plan;
 }
 
@@ -183,7 +183,8 @@ static aw_status offer(const aw_problem *problem, const aw_device_info *device, 
         return AW_REFUSE("it sums at most %d terms for each output", MOST_TERMS);
     aw_box_choice boxes[AW_MAX_BOXES];
     int count = aw_list_boxes(boxes, &plan.tasks.size, &aw_any_cut, 48, 3072);
-    int64_t most = MOST_CHANNELS / aw_max(conv->in_channels, conv->out_channels);
+    int64_t most =
+        aw_cpu_grouped_channels(&plan.job) / aw_max(conv->in_channels, conv->out_channels);
     for (int64_t groups = aw_even_piece(conv->groups, most, AW_LINE_FLOATS); groups;
          groups = aw_halve_piece(conv->groups, groups, AW_LINE_FLOATS))
         for (int i = 0; i < count; i++) {

@@ -5,7 +5,7 @@
 #include "ops/conv/cpu/finish.h"
 
 enum { ROWS, COLUMNS, GROUPS, CHANNELS, SHARED, PAIRS };
-enum { MOST_TERMS = 1280, MOST_CHANNELS = 1024, MOST_GROUPED_CHANNELS = 256 };
+enum { MOST_TERMS = 1280, MOST_CHANNELS = 1024 };
 
 /* As many taps as one product may sum, and then as many input channels. */
 static aw_dims terms_of(const aw_cpu_job *job, bool pairs) {
@@ -177,7 +177,8 @@ static void offer_method(const aw_conv_spec *conv, const aw_device_info *device,
     aw_box_choice boxes[AW_MAX_BOXES];
     int count = aw_list_boxes(boxes, &direct.tasks.size, &aw_any_cut, 48, 3072);
     int64_t all_channels = direct.tasks.size.at[AW_CHANNEL], panel = widest_panel(&direct);
-    int64_t groups = aw_even_piece(conv->groups, MOST_GROUPED_CHANNELS / all_channels, 1);
+    int64_t groups =
+        aw_even_piece(conv->groups, aw_cpu_grouped_channels(&direct.job) / all_channels, 1);
     for (int64_t channels = aw_even_piece(all_channels, MOST_CHANNELS, panel); channels;) {
         for (int i = 0; i < count; i++)
             offer_config(conv, &direct,

@@ -5,7 +5,7 @@ enum { ROWS, COLUMNS, GROUPS, INPUTS, CHANNELS, LANES, PAIRS, SPLITS };
 enum {
     MOST_TAPS = 1024,
     MOST_CHANNELS = 512,
-    MOST_GROUPED_CHANNELS = 256,
+
     MOST_WEIGHTS = 160 << 10
 };
 
@@ -151,7 +151,7 @@ static void offer_lanes(search *state, int32_t choice, bool pairs) {
     unit.at[lanes_along[choice]] = choice == BY_GROUPS ? AW_LINE_FLOATS : aw_cpu_panel(job);
     aw_dims piece = aw_any_cut;
     int64_t *at = piece.at, taps = aw_min(aw_dims_space(&job->filter.count), MOST_TAPS);
-    int64_t groups = MOST_GROUPED_CHANNELS / aw_max(size[AW_FILTER_INPUT], size[AW_CHANNEL]);
+    int64_t groups = aw_cpu_grouped_channels(job) / aw_max(size[AW_FILTER_INPUT], size[AW_CHANNEL]);
     at[AW_GROUP] = aw_even_piece(size[AW_GROUP], groups, unit.at[AW_GROUP]);
     at[AW_FILTER_INPUT] =
         aw_even_piece(size[AW_FILTER_INPUT], MOST_CHANNELS, unit.at[AW_FILTER_INPUT]);

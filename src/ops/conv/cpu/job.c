@@ -93,9 +93,8 @@ aw_status aw_cpu_add_packing(aw_program *program, aw_step *step, char *const *pa
 
 aw_order aw_factor_order(const aw_cpu_job *job) {
     const aw_block *input = &job->input;
-    bool planes = aw_abs(input->stride.at[AW_WIDTH]) < aw_abs(input->stride.at[AW_CHANNEL]);
     bool few = input->count.at[AW_GROUP] * input->count.at[AW_CHANNEL] < aw_cpu_lanes(job);
-    return planes && few ? AW_BY_PIXEL : AW_BY_CHANNEL;
+    return aw_cpu_in_planes(job) && few ? AW_BY_PIXEL : AW_BY_CHANNEL;
 }
 
 bool aw_cpu_vectors_in_place(const aw_cpu_job *job, const aw_block *tensor, int lanes) {

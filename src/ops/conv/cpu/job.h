@@ -78,6 +78,17 @@ static inline bool aw_cpu_unpadded(const aw_cpu_job *job) {
     return unpadded;
 }
 
+/* Whether the input is channels first. */
+static inline bool aw_cpu_in_planes(const aw_cpu_job *job) {
+    return aw_abs(job->input.stride.at[AW_WIDTH]) < aw_abs(job->input.stride.at[AW_CHANNEL]);
+}
+
+/* The most channels, over several groups, to give one task. Channels last, many make long reads.
+ * Channels first, they only scatter what a transposition writes. */
+static inline int64_t aw_cpu_grouped_channels(const aw_cpu_job *job) {
+    return aw_cpu_in_planes(job) ? 64 : 384;
+}
+
 /* How to stage an input whose elements are read singly: as it comes, if it has too few channels to
  * be transposed well. */
 aw_order aw_factor_order(const aw_cpu_job *job);

@@ -254,8 +254,8 @@ void aw_count_spread(aw_effort *effort, double times, const aw_phase_kind *kind,
         aw_count_lines(effort, AW_COST_LINE, times, &effort->job->input, &window);
     else
         aw_count_window(effort, times, &window, AW_BY_CHANNEL);
-    bool planes = effort->job->input.stride.at[AW_WIDTH] < effort->job->input.stride.at[AW_CHANNEL];
-    if (planes && tiles->patch.axis[2].in_step > 2) /* too far apart for a vector to gather */
+    if (aw_cpu_in_planes(effort->job) &&
+        tiles->patch.axis[2].in_step > 2) /* too far apart for a vector to gather */
         effort->count[AW_COST_ELEMENT] += times * (double)aw_dims_volume(&window);
     double squares = (double)(aw_dims_pixels(&tiles->count) * aw_dims_space(&tiles->pieces));
     aw_count_transform(effort, times * squares, tiles, tiles->axis[1].points, tiles->axis[2].points,

@@ -21,6 +21,10 @@ static aw_dtype any_float(dice *random) {
     return (aw_dtype)ONE_OF(random, AW_F32, AW_F16, AW_BF16);
 }
 
+static bool rare(dice *random) {
+    return chance(random, random->oddness / 2);
+}
+
 static int64_t any_size(dice *random, int64_t most) {
     int64_t size = between(random, 1, chance(random, 0.3) ? aw_min(most, 9) : most);
     return odd(random) ? size : aw_round_up(size, 8);
@@ -33,8 +37,8 @@ static void place(draft *all, int operand, aw_dtype dtype, int rank, const int64
     dice *random = &all->random;
     aw_tensor_desc *tensor = &all->tensors[operand];
     *tensor = (aw_tensor_desc){sizeof *tensor, dtype, rank};
-    inner = rank && odd(random) && odd(random) ? (int)between(random, 0, rank - 1) : inner;
-    int64_t stride = odd(random) && odd(random) ? 2 : 1;
+    inner = rank && rare(random) ? (int)between(random, 0, rank - 1) : inner;
+    int64_t stride = rare(random) ? 2 : 1;
     for (int turn = rank; turn >= 0 && rank; turn--) {
         int axis = turn == rank ? inner : turn;
         if (turn == inner)
@@ -44,7 +48,7 @@ static void place(draft *all, int operand, aw_dtype dtype, int rank, const int64
         tensor->strides[axis] = backwards ? -stride : stride;
         stride = stride * shape[axis] + (chance(random, 0.1) ? ONE_OF(random, 1, 8, 8, 16) : 0);
     }
-    tensor->alignment = odd(random) && odd(random) ? aw_dtype_size(dtype) : 0;
+    tensor->alignment = rare(random) ? aw_dtype_size(dtype) : 0;
     all->present[operand] = tensor;
 }
 

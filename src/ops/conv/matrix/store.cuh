@@ -48,8 +48,9 @@ DEVICE void fill_slab(const wave_sums *sums, int top, bool by_rows) {
     }
 }
 
-/* Fewer where registers are short: spent on staging, or shared by many threads. */
-#define RUNS_AT_ONCE (ASYNC && THREADS * BLOCKS <= 256 ? 4 : 2)
+/* Fewer where registers are short: spent on staging, on sums that wait for the next slab, or shared
+ * by many threads. */
+#define RUNS_AT_ONCE (ASYNC && SLAB_ROWS == ROWS && THREADS * BLOCKS <= 256 ? 4 : 2)
 
 /* A place in the block. */
 typedef struct cell {

@@ -106,5 +106,7 @@ cli_exit cli_db(cli_args *args);
 cli_exit cli_config(cli_args *args);
 cli_exit cli_log(cli_args *args);
 cli_exit cli_kernels(cli_args *args);
+cli_exit cli_decode(cli_args *args);
+cli_exit cli_encode(cli_args *args);
 
 #endif

@@ -35,6 +35,12 @@ typedef struct command {
     "  --sweep                 try every configuration of every solver, or of -S NAME\n"           \
     "  --seed N                of the random data [0]\n"
 
+#define VAE_HELP                                                                                   \
+    "  --weights FILE          safetensors: AutoencoderKL, TAESD or TAEF2, or a checkpoint\n"      \
+    "  --dtype f32|f16|bf16    [f32 on the CPU, f16 on a GPU]\n"                                   \
+    "  --scale S, --shift T    for a sampler's latents; S may be sd15, sdxl, sd3 or flux\n"        \
+    "  --circular x|y|xy       wrap around, so that the picture tiles\n"
+
 static const command commands[] = {
     {"devices", cli_devices, "", "list the devices, and say why a driver was not found", ""},
     {"conv", cli_conv, "FLAGS", "run, check and time one convolution", LINE_HELP RUN_HELP},
@@ -75,6 +81,10 @@ static const command commands[] = {
      "  --list-targets          the known architectures\n"
      "  --only A,B              only these kernels, or these solvers' kernels\n"
      "  --source                write each whole source file in place of its code object\n"},
+    {"decode", cli_decode, "--latent FILE -o OUT.png", "turn latents into pictures, with --weights",
+     "FILE is .latent, .safetensors or .npy. A batch goes to OUT-0.png, OUT-1.png...\n" VAE_HELP},
+    {"encode", cli_encode, "--image PNG... -o OUT", "turn pictures into latents, with --weights",
+     "OUT is .latent, .safetensors or .npy. Several pictures of one size make a batch.\n" VAE_HELP},
     {NULL},
 };
 
@@ -96,6 +106,10 @@ static const command *find_command(const cli_args *args) {
             return each;
     /* convfp16 and its kin, or a line of a log with its prefix. */
     bool is_line = !strncmp(args->command, "conv", 4) || strstr(args->command, "MIOpenDriver");
+    static const char *const operators[] = {"elementwise", "group_norm", "matmul",
+                                            "softmax",     "attention",  NULL};
+    for (const char *const *name = operators; *name; name++)
+        is_line = is_line || !strcmp(args->command, *name);
     for (int i = 0; i < args->count; i++)
         is_line = is_line || strstr(args->words[i], "MIOpenDriver");
     return is_line ? find_command(&(cli_args){.command = "conv"}) : NULL;

@@ -16,6 +16,7 @@ ALLOWED = {
     "runtime": {"base", "driver"},
     "plan": {"base", "driver", "runtime"},
     "ops": {"base", "driver", "runtime", "plan", "simd", "tile"},
+    "models": {"base"},  # for errors and host memory; all computing goes through the public API
 }
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 

@@ -14,9 +14,11 @@
 #include <anywave/norm.h>
 #include <anywave/plan.h>
 #include <anywave/pool.h>
+#include <anywave/safetensors.h>
 #include <anywave/settings.h>
 #include <anywave/target.h>
 #include <anywave/trial.h>
 #include <anywave/tuning.h>
+#include <anywave/vae.h>
 
 #endif

@@ -17,6 +17,7 @@ from ._kinds.array import Array
 from ._library import lib as _lib
 from ._plan import PackedWeights, Plan, Verdict
 from ._settings import configure, settings
+from ._vae import Vae
 
 __version__: str = _lib.aw_version().decode()
 
@@ -34,6 +35,7 @@ __all__ = [
     "PackedWeights",
     "Plan",
     "UnsupportedError",
+    "Vae",
     "Verdict",
     "configure",
     "conv",

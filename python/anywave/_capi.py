@@ -516,6 +516,26 @@ class aw_db_info(c.Structure):
     )
 
 
+class aw_vae_options(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("dtype", c.c_int),
+        ("circular", c.c_bool * 2),
+    )
+
+
+class aw_vae_info(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("dtype", c.c_int),
+        ("has_decoder", c.c_bool),
+        ("has_encoder", c.c_bool),
+        ("latent_channels", c.c_int64),
+        ("black", c.c_double),
+        ("device_bytes", c.c_size_t),
+    )
+
+
 # Each function's result and parameters.
 FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "aw_attention": (aw_status, [c.c_void_p, c.POINTER(aw_attention_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.POINTER(c.c_void_p), c.c_int32]),
@@ -594,6 +614,11 @@ FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "aw_problem_explain": (aw_status, [c.c_void_p, c.c_void_p, aw_verdict_fn, c.c_void_p]),
     "aw_problem_find": (aw_status, [c.c_void_p, c.c_void_p, c.POINTER(aw_plan_options), aw_candidate_fn, c.c_void_p]),
     "aw_registry_describe": (aw_status, [c.POINTER(aw_registry_info)]),
+    "aw_safetensors_close": (aw_status, [c.c_void_p]),
+    "aw_safetensors_describe": (aw_status, [c.c_void_p, c.c_char_p, c.POINTER(aw_tensor_desc)]),
+    "aw_safetensors_key": (c.c_char_p, [c.c_void_p, c.c_int64]),
+    "aw_safetensors_open": (aw_status, [c.c_char_p, c.POINTER(c.c_void_p)]),
+    "aw_safetensors_read": (aw_status, [c.c_void_p, c.c_char_p, c.POINTER(c.c_float), c.c_size_t]),
     "aw_setting_describe": (aw_status, [c.c_char_p, c.POINTER(aw_setting_info)]),
     "aw_setting_name": (c.c_char_p, [c.c_int32]),
     "aw_setting_save": (aw_status, [c.c_char_p, c.c_char_p]),
@@ -619,6 +644,13 @@ FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "aw_trial_create": (aw_status, [c.c_void_p, c.c_void_p, c.POINTER(aw_trial_options), c.POINTER(c.c_void_p)]),
     "aw_trial_destroy": (aw_status, [c.c_void_p]),
     "aw_trial_time": (aw_status, [c.c_void_p, c.c_void_p, c.c_int, c.c_int32, c.POINTER(c.c_double)]),
+    "aw_vae_decode": (aw_status, [c.c_void_p, c.c_void_p, c.POINTER(aw_tensor_desc), c.c_void_p, c.POINTER(aw_tensor_desc), c.c_void_p]),
+    "aw_vae_decode_output": (aw_status, [c.c_void_p, c.POINTER(aw_tensor_desc), c.POINTER(aw_tensor_desc)]),
+    "aw_vae_describe": (aw_status, [c.c_void_p, c.POINTER(aw_vae_info)]),
+    "aw_vae_destroy": (aw_status, [c.c_void_p]),
+    "aw_vae_encode": (aw_status, [c.c_void_p, c.c_void_p, c.POINTER(aw_tensor_desc), c.c_void_p, c.POINTER(aw_tensor_desc), c.c_void_p]),
+    "aw_vae_encode_output": (aw_status, [c.c_void_p, c.POINTER(aw_tensor_desc), c.POINTER(aw_tensor_desc)]),
+    "aw_vae_open": (aw_status, [c.c_void_p, c.c_char_p, c.POINTER(aw_vae_options), c.POINTER(c.c_void_p)]),
     "aw_version": (c.c_char_p, []),
     "aw_warm": (aw_status, [c.c_char_p, c.POINTER(aw_warm_options)]),
 }

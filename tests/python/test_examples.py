@@ -80,7 +80,7 @@ def test_each_kind_of_png(denoise, files, mode):
     [
         ("model.0.weight", None, "has no model.0.weight"),
         ("model.2.bias", None, "has no model.2.bias"),
-        ("model.0.bias", np.zeros(2, np.float16), "must be F32"),
+        ("model.0.bias", np.zeros(2, np.int32), "must be F32"),
         ("model.0.bias", np.full(2, np.nan, np.float32), "holds nan"),
         ("model.0.weight", np.zeros((2, 3, 3, 3), np.float32), "a grey DnCNN needs 1"),
     ],
@@ -101,4 +101,4 @@ def test_wrong_files(denoise, files):
     picture.write_bytes(picture.read_bytes()[:45])
     assert "not a whole PNG" in denoise(*files, status=2)
     weights.write_bytes(weights.read_bytes()[:-4])
-    assert "ends inside" in denoise(*files, status=2)
+    assert "ends at byte" in denoise(*files, status=2)

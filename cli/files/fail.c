@@ -1,5 +1,6 @@
 #include "fail.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,7 +8,7 @@
 void fail(int exit_status, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    fputs("denoise: ", stderr);
+    fprintf(stderr, "%s: ", program_invocation_short_name);
     vfprintf(stderr, format, arguments);
     fputc('\n', stderr);
     va_end(arguments);
@@ -17,6 +18,11 @@ void fail(int exit_status, const char *format, ...) {
 void check(aw_status status) {
     if (status != AW_OK)
         fail(status == AW_INVALID ? BAD_INPUT : FAILED, "%s", aw_last_error());
+}
+
+void check_input(aw_status status) {
+    if (status != AW_OK)
+        fail(status == AW_OUT_OF_MEMORY ? FAILED : BAD_INPUT, "%s", aw_last_error());
 }
 
 void *allocate(size_t count, size_t size) {

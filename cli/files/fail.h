@@ -1,6 +1,6 @@
-/* This program ends at its first error, with a message. */
-#ifndef DENOISE_FAIL_H
-#define DENOISE_FAIL_H
+/* Ending a program at its first error, with a message. */
+#ifndef AW_CLI_FAIL_H
+#define AW_CLI_FAIL_H
 
 #include <anywave/core.h>
 
@@ -8,6 +8,9 @@ enum { FAILED = 1, BAD_INPUT = 2 };
 
 _Noreturn void fail(int exit_status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void check(aw_status status);
+
+/* For a call that opens or reads an input file, where any failure is the input's. */
+void check_input(aw_status status);
 
 /* Zeroed memory. */
 void *allocate(size_t count, size_t size);

@@ -1,4 +1,4 @@
-/* Samples are taken as stored, with no gamma correction, as the network saw them in training. */
+/* Samples are taken as stored, with no gamma correction, as networks see them in training. */
 #include "picture.h"
 
 #include "fail.h"

@@ -1,6 +1,6 @@
 /* PNG files as planes of numbers from 0 to 1. */
-#ifndef DENOISE_PICTURE_H
-#define DENOISE_PICTURE_H
+#ifndef AW_CLI_PICTURE_H
+#define AW_CLI_PICTURE_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -210,18 +210,6 @@ static aw_status check_epilogue(const aw_conv_spec *conv, aw_conv_operand output
     return check_shape(&residual->tensor, "residual", out->rank, out->shape);
 }
 
-/* Equal problems get equal bytes: whatever does not affect an address becomes zero. */
-static aw_status read_operand(aw_operand *operand, const aw_tensor_desc *given, const char *name) {
-    aw_tensor_desc *tensor = &operand->tensor;
-    AW_TRY(aw_tensor_read(tensor, given, name));
-    for (int i = 0; i < AW_MAX_RANK; i++) {
-        tensor->shape[i] = i < tensor->rank ? tensor->shape[i] : 0;
-        tensor->strides[i] = tensor->shape[i] > 1 ? tensor->strides[i] : 0;
-    }
-    operand->read = true;
-    return AW_OK;
-}
-
 /* A bias gradient does not depend on it. */
 static void forget_geometry(aw_conv_desc *conv, int axes) {
     aw_conv_desc epilogue = {.size = sizeof epilogue,
@@ -248,7 +236,7 @@ aw_status aw_conv_check(aw_conv_spec *conv, aw_conv_pass pass, const aw_conv_des
     for (int i = pass == AW_CONV_GRAD_BIAS ? AW_CONV_Y : 0; i < AW_CONV_OPERANDS; i++) {
         const aw_tensor_desc *given = i < tensor_count ? tensors[i] : NULL;
         if (given || i <= AW_CONV_Y || i == (int)output)
-            AW_TRY(read_operand(&operands[i], given, names[i]));
+            AW_TRY(aw_operand_read(&operands[i], given, names[i]));
     }
     AW_TRY(aw_conv_read_desc(&conv->given, desc, operands[AW_CONV_Y].tensor.rank - 2));
     if (pass == AW_CONV_GRAD_BIAS)

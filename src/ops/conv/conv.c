@@ -38,17 +38,9 @@ aw_status aw_conv(aw_stream *stream, aw_conv_pass pass, const aw_conv_desc *conv
     AW_REQUIRE(stream);
     AW_REQUIRE(tensors);
     AW_REQUIRE(operands);
-    aw_tensor_desc aligned[AW_CONV_OPERANDS];
-    const aw_tensor_desc *present[AW_CONV_OPERANDS] = {0};
-    for (int i = 0; i < operand_count && i < AW_CONV_OPERANDS; i++) {
-        if (!tensors[i])
-            continue;
-        AW_TRY(aw_desc_read(&aligned[i], sizeof aligned[i], tensors[i],
-                            aw_conv_operator.operand_names[i]));
-        aligned[i].alignment = aw_address_alignment(operands[i]);
-        present[i] = &aligned[i];
-    }
+    aw_placed_tensors placed;
+    AW_TRY(aw_tensors_at(&aw_conv_operator, tensors, operands, operand_count, &placed));
     aw_conv_spec spec;
-    AW_TRY(aw_conv_check(&spec, pass, conv, present, AW_CONV_OPERANDS));
+    AW_TRY(aw_conv_check(&spec, pass, conv, placed.present, AW_CONV_OPERANDS));
     return aw_call(stream, &spec.base, operands, operand_count);
 }

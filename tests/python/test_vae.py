@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -182,3 +186,20 @@ def test_wrong_arguments(path):
         anywave.Vae(path, dtype=np.int8)
     with pytest.raises(anywave.FileError, match="cannot open"):
         anywave.Vae(path.with_name("absent"), device="cpu")
+
+
+def test_host_arrays_on_a_simulated_gpu(build, path):
+    if not (build / "libstandin.so").exists():
+        pytest.skip("the simulator is not built")
+    model, z = small_kl((32, 32)), torch.randn(2, 4, 3, 2)
+    save_file(model.state_dict(), path)
+    np.save(path.with_name("z.npy"), z.numpy())
+    program = (
+        "import anywave, numpy; vae = anywave.Vae('vae.safetensors', device='cuda');"
+        "numpy.save('y.npy', vae.decode(numpy.load('z.npy')[::-1]))"
+    )
+    command = [build.parent / "tests/sim/run", "--defer", "sm_90", sys.executable, "-c", program]
+    environment = {**os.environ, "PYTHONPATH": str(build.parent / "python")}
+    subprocess.run(command, env=environment, cwd=path.parent, check=True)
+    result = np.load(path.with_name("y.npy"))
+    assert psnr(result, model.decode(z.flip(0)).sample) >= DECIBELS["float16"]

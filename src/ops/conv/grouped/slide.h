@@ -49,7 +49,7 @@ void aw_offers_keep_best(aw_offers *offers, aw_offer offer);
 /* The time that it takes to move each tensor once. */
 double aw_slide_memory_microseconds(const aw_slide *slide, const aw_device_info *device);
 
-/* The time of two jobs that overlap, but not perfectly. */
+/* The time of two jobs that overlap: the longer one's, and some more where they are alike. */
 double aw_slower_of(double a, double b);
 
 #endif

@@ -1,4 +1,4 @@
-/* One axis of a filter that slides over a tensor. Tap t of output o meets
+/* What the sliding kernels are told. Along each axis, tap t of output o meets
  *
  *     input[(o * down + t * dilation - pad) / up]
  *
@@ -21,7 +21,6 @@ typedef struct aw_slide_filter {
     long long group, in, out, tap[3];
 } aw_slide_filter;
 
-/* What every sliding kernel is told. */
 typedef struct aw_slide_args {
     aw_slide_axis axis[3];
     const void *input;

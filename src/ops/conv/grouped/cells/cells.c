@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "base/tensor.h"
 #include "tile/divide.h"
+#include "tile/family.h"
 
 enum { CHUNK = AW_VECTOR_BYTES, WIDEST_TURNED_BYTES = 8, TALLEST_IMAGE = 1 << 30 };
 
@@ -283,8 +284,15 @@ bool aw_cells_cut(const aw_slide *slide, const aw_device_info *device, aw_cells_
            place_boxes(cut, device) && cut->blocks <= UINT32_MAX / threads;
 }
 
+int aw_cells_register_limit(const aw_cells_kernel *kernel, const aw_device_info *device,
+                            aw_dtype dtype) {
+    if (dtype == AW_F32)
+        return kernel->resident - 1;
+    return aw_matrix_unit_of(device, dtype, false).family == AW_FAMILY_FMA ? 2 : kernel->resident;
+}
+
 int64_t aw_cells_resident(const aw_cells *cut, const aw_device_info *device) {
     enum { RESERVED_BYTES = 1024 }; /* by NVIDIA's driver, for each block */
-    return aw_min(aw_cells_register_limit(cut->choice.kernel, cut->slide.conv->dtype),
+    return aw_min(aw_cells_register_limit(cut->choice.kernel, device, cut->slide.conv->dtype),
                   (device->shared_bytes + RESERVED_BYTES) / (cut->shared_bytes + RESERVED_BYTES));
 }

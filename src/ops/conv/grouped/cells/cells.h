@@ -12,10 +12,10 @@ typedef struct aw_cells_kernel {
     int strips, cells, slots, resident;
 } aw_cells_kernel;
 
-/* The same for a type: f32's fragments are larger. */
-static inline int aw_cells_register_limit(const aw_cells_kernel *kernel, aw_dtype dtype) {
-    return kernel->resident - (dtype == AW_F32);
-}
+/* The same for a type. Fragments are larger without a matrix unit, the more so if they are widened.
+ */
+int aw_cells_register_limit(const aw_cells_kernel *kernel, const aw_device_info *device,
+                            aw_dtype dtype);
 
 typedef struct aw_cells_choice {
     const aw_cells_kernel *kernel;

@@ -96,30 +96,32 @@ static cost product_cost(const aw_cells *cut, const aw_device_info *device) {
                   products * cycles * (scalar ? scalar_slowness : matrix_slowness)};
 }
 
-/* Staging the taps, or picking the weights out of the sums. */
-static cost block_cost(const aw_cells *cut) {
+/* Picking the weights out of the sums, at the end of a weight gradient's block. */
+static cost picking_cost(const aw_cells *cut, double threads) {
     const aw_cells_args *args = &cut->args;
+    double taps = (double)cut->choice.units * args->filter_rows * cut->slide.axis[2].filter;
+    double turns = AW_CELL * (cut->choice.kernel->banded ? ceil(taps / threads)
+                                                         : taps * args->in_group.value / threads);
+    return (cost){per_summing_block + per_weight_turn * turns,
+                  path_slot * cut->choice.kernel->slots};
+}
+
+/* Staging the taps, at the start of any other. A round is one batch of loads in each thread. */
+static cost tap_cost(const aw_cells *cut, double threads) {
     const aw_slide_axis *axis = cut->slide.axis;
-    double units = cut->choice.units, rows = (double)axis[0].filter * axis[1].filter;
-    if (cut->slide.weight_gradient) {
-        double weights =
-            units * args->filter_rows * axis[2].filter * AW_CELL * args->in_group.value;
-        double turns =
-            cut->choice.kernel->banded ? AW_CELL * ceil(weights / (AW_CELL * 128)) : weights / 128;
-        return (cost){per_summing_block + per_weight_turn * turns,
-                      path_slot * cut->choice.kernel->slots};
-    }
-    double rounds = units * (cut->choice.kernel->banded ? ceil(rows * args->band.value / 512)
-                                                        : args->depth.value * element_bytes(cut) /
-                                                              2 * ceil(rows * axis[2].filter / 9));
-    return (cost){per_tap_round * rounds};
+    double rows = (double)axis[0].filter * axis[1].filter;
+    double words = (double)cut->args.depth.value * AW_CELL * AW_CELL * element_bytes(cut) / 4;
+    double rounds = cut->choice.kernel->banded ? ceil(rows * cut->args.band.value / (4 * threads))
+                                               : words / threads * ceil(rows * axis[2].filter / 9);
+    return (cost){per_tap_round * rounds * cut->choice.units};
 }
 
 double aw_cells_microseconds(const aw_cells *cut, const aw_device_info *device, int64_t splits) {
     const aw_slide *slide = &cut->slide;
     double tiles = (double)aw_ceil_div(cut->args.tiles, splits);
     double stagings = tiles * (slide->weight_gradient ? 1 : slide->axis[0].filter);
-    cost block = block_cost(cut);
+    double threads = AW_CELLS_WAVES * device->wave_size;
+    cost block = slide->weight_gradient ? picking_cost(cut, threads) : tap_cost(cut, threads);
     add(&block, stagings, (cost){.waiting = staging_wait});
     add(&block, stagings, box_cost(cut, &cut->args.input, false));
     add(&block, stagings, product_cost(cut, device));

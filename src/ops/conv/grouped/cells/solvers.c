@@ -7,9 +7,10 @@
 enum { KERNEL, UNITS, ABREAST, STRIPS, CELLS, SPLITS };
 enum { WIDEST_GROUP = 64, MOST_SPLITS = 65535 };
 
-/* A configuration names a row: add new ones at the end. */
+/* Banded, strips, cells, slots, resident. A configuration names a row, so add new ones at the end.
+ */
 static const aw_cells_kernel cells_kernels[] = {
-    {false, 1, 8, 0, 4}, {false, 1, 4, 0, 5}, {false, 0, 0, 9, 4}, {false, 0, 0, 4, 5},
+    {false, 1, 8, 0, 4}, {false, 1, 4, 0, 5}, {false, 0, 0, 9, 4}, {false, 0, 0, 4, 4},
     {true, 1, 4, 0, 6},  {true, 2, 2, 0, 6},  {true, 4, 1, 0, 6},  {true, 2, 4, 0, 4},
     {true, 0, 0, 3, 5},  {true, 0, 0, 7, 4},  {true, 0, 0, 10, 3},
 };
@@ -101,7 +102,8 @@ static aw_status offer(const aw_problem *problem, const aw_device_info *device, 
     return offers->count ? AW_OK : AW_REFUSE("the filter or its tile does not fit shared memory");
 }
 
-static aw_kernel_spec kernel_of(const aw_cells_kernel *kernel, aw_dtype dtype) {
+static aw_kernel_spec kernel_of(const aw_cells_kernel *kernel, const aw_device_info *device,
+                                aw_dtype dtype) {
     aw_kernel_spec spec = {"ops/conv/grouped/cells/slide.cu", "cells_slide"};
     if (kernel->slots) {
         spec = (aw_kernel_spec){"ops/conv/grouped/cells/weights.cu", "cells_weights"};
@@ -112,7 +114,7 @@ static aw_kernel_spec kernel_of(const aw_cells_kernel *kernel, aw_dtype dtype) {
     }
     aw_kernel_define(&spec, "ELEMENT", dtype);
     aw_kernel_define(&spec, "BANDED", kernel->banded);
-    aw_kernel_define(&spec, "RESIDENT", aw_cells_register_limit(kernel, dtype));
+    aw_kernel_define(&spec, "RESIDENT", aw_cells_register_limit(kernel, device, dtype));
     return spec;
 }
 
@@ -126,7 +128,7 @@ static aw_status build(const aw_problem *problem, const aw_device_info *device,
     AW_TRY(cells_slide_of(problem, device, choice.kernel->banded, &slide));
     if (!aw_cells_cut(&slide, device, choice, &cut))
         return AW_REFUSE("the configuration does not suit the problem");
-    aw_step step = {.kernel = kernel_of(choice.kernel, slide.conv->dtype),
+    aw_step step = {.kernel = kernel_of(choice.kernel, device, slide.conv->dtype),
                     .shape = {.grid = {(uint32_t)cut.blocks, (uint32_t)value[SPLITS], 1},
                               .threads = (uint32_t)(AW_CELLS_WAVES * device->wave_size),
                               .shared_bytes = (uint32_t)cut.shared_bytes,
@@ -144,7 +146,7 @@ static aw_status list_kernels(const aw_device_info *device, bool banded, aw_kern
         aw_kernel_spec spec = aw_partials_kernel(dtype);
         AW_TRY(visit(context, &spec));
         for (int i = 0; i < AW_COUNT(cells_kernels); i++) {
-            spec = kernel_of(&cells_kernels[i], dtype);
+            spec = kernel_of(&cells_kernels[i], device, dtype);
             if (cells_kernels[i].banded == banded)
                 AW_TRY(visit(context, &spec));
         }

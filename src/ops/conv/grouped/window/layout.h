@@ -18,11 +18,13 @@ typedef enum aw_window_job {
     AW_WINDOW_WEIGHTS, /* the weight gradient, for any size */
 } aw_window_job;
 
-/* A compiled kernel, for each type. `resident` blocks fit the registers of a processor. */
+/* A compiled kernel, for each type. window.cuh explains the sizes. */
 typedef struct aw_window {
     aw_window_product product;
     aw_window_job job;
-    int height, width, down, up, words, columns, resident, ahead;
+    int height, width, down, up, words, columns;
+    int resident; /* blocks that fit the registers of a processor */
+    int ahead;    /* steps that a weight gradient's reads run before their use */
 } aw_window;
 
 typedef struct aw_window_choice {

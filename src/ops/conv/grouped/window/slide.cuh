@@ -24,9 +24,10 @@ DEVICE void accumulate(const aw_window_args *args, float sums[LIVE][ROW], const 
         UNROLL for (int i = 0; i < ROW; i++) {
             sums[live][i] = live + shift < LIVE ? sums[live + shift][i] : 0;
         }
-        UNROLL for (int y = 0; y < DOWN; y++) {
-            if (ROW_TAP(y, live) >= 0 && ROW_TAP(y, live) < HEIGHT)
-                add_row(sums[live], input, weights, y, ROW_TAP(y, live));
+        /* Given a computed index, AMD's compiler may leave the filter in scratch memory. */
+        UNROLL for (int i = 0; i < DOWN * HEIGHT; i++) {
+            if (i % HEIGHT == ROW_TAP(i / HEIGHT, live))
+                add_row(sums[live], input, weights, i / HEIGHT, i % HEIGHT);
         }
     }
 }

@@ -6,7 +6,7 @@ typedef struct alignas(4 * LANES) tap_weights {
 } tap_weights;
 
 typedef struct filter {
-    tap_weights tap[TAPS];
+    float tap[HEIGHT][WIDTH][LANES];
 } filter;
 
 typedef struct operands {
@@ -49,8 +49,11 @@ DEVICE void stage_filters(const aw_window_args *args, int first_channel) {
 DEVICE void load_filter(const aw_window_args *args, seat mine, int piece, filter *weights) {
     const float *from = (const float *)shared_memory() + (mine.taken ? mine.team * LANES : 0);
     UNROLL for (int tap = 0; tap < TAPS; tap++) {
-        weights->tap[tap] =
+        tap_weights loaded =
             *(const tap_weights *)(from + (piece * TAPS + tap) * filter_pitch(args));
+        UNROLL for (int lane = 0; lane < LANES; lane++) {
+            weights->tap[tap / WIDTH][tap % WIDTH][lane] = loaded.lane[lane];
+        }
     }
 }
 
@@ -63,11 +66,11 @@ DEVICE void prepare(const u32 words[DOWN][SPAN * WORDS], operands *input) {
 }
 
 DEVICE void add_row(float sums[ROW], const operands *input, const filter *weights, int y, int ty) {
-    UNROLL for (int x = 0; x < SPAN; x++) {
+    UNROLL for (int tx = 0; tx < WIDTH; tx++) {
         UNROLL for (int i = 0; i < ROW; i++) {
-            int tx = COLUMN_TAP(x, i / LANES), lane = i % LANES;
-            if (tx >= 0 && tx < WIDTH)
-                sums[i] += input->value[y][x][lane] * weights->tap[ty * WIDTH + tx].lane[lane];
+            int position = i / LANES * DOWN + tx, lane = i % LANES;
+            if (position % UP == 0)
+                sums[i] += input->value[y][position / UP][lane] * weights->tap[ty][tx][lane];
         }
     }
 }

@@ -14,7 +14,8 @@ enum { FAR_SIGHT = 2, LONGEST_STEP_BYTES = 1 << 30 };
 #define PIECES AW_WINDOW_PIECES
 #define WEIGHTS AW_WINDOW_WEIGHTS
 
-/* A configuration names a row: add new ones at the end. */
+/* Product, job, height, width, down, up, words, columns, resident, ahead. A configuration names a
+ * row, so add new ones at the end. */
 static const aw_window windows[] = {
     {FMA, WHOLE, 3, 3, 1, 1, 1, 8, 3, 1},   {FMA, WHOLE, 3, 3, 2, 1, 1, 4, 4, 1},
     {FMA, WHOLE, 3, 3, 1, 2, 1, 8, 4, 1},   {FMA, WHOLE, 5, 5, 1, 1, 1, 4, 3, 1},
@@ -25,7 +26,7 @@ static const aw_window windows[] = {
     {FMA, WEIGHTS, 3, 3, 2, 1, 1, 4, 4, 1}, {FMA, WEIGHTS, 5, 5, 1, 1, 1, 4, 3, 1},
     {FMA, WEIGHTS, 5, 5, 2, 1, 1, 4, 2, 1}, {FMA, WEIGHTS, 7, 7, 1, 1, 1, 4, 2, 1},
     {FMA, WEIGHTS, 1, 8, 1, 1, 1, 8, 4, 1}, {MIX, WHOLE, 3, 3, 1, 1, 2, 4, 3, 1},
-    {MIX, WHOLE, 3, 3, 2, 1, 2, 2, 4, 1},   {MIX, WHOLE, 3, 3, 1, 2, 2, 4, 3, 1},
+    {MIX, WHOLE, 3, 3, 2, 1, 2, 2, 3, 1},   {MIX, WHOLE, 3, 3, 1, 2, 2, 4, 3, 1},
     {MIX, WEIGHTS, 3, 3, 1, 1, 1, 8, 3, 1}, {MIX, WEIGHTS, 3, 3, 2, 1, 1, 4, 3, 1},
     {BAND, WHOLE, 7, 7, 1, 1, 2, 4, 2, 1},  {BAND, WEIGHTS, 7, 7, 1, 1, 2, 4, 2, 1},
     {MIX, WHOLE, 3, 3, 1, 1, 2, 8, 2, 1},

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "ops/operators.h"
+#include "plan/trial_data.h"
 #include "runtime/compile.h"
 
 #include <anywave/target.h>
@@ -81,8 +82,8 @@ static aw_status show(const aw_listed_kernel *kernel, const aw_device_info *devi
     aw_blob code = {0};
     aw_status status = aw_kernel_source(spec, device->wave_size, &source);
     if (status == AW_OK) {
-        aw_target_kernel shown = {sizeof shown, kernel->solver->name, spec->entry, defines,
-                                  source.chars};
+        aw_target_kernel shown = {sizeof shown, kernel->solver ? kernel->solver->name : "trial",
+                                  spec->entry, defines, source.chars};
         status = visit(context, &(visited_kernel){shown, device, spec, &code}.shown);
     }
     aw_host_free(source.chars);
@@ -95,7 +96,10 @@ aw_status aw_target_kernels(const char *target, aw_target_kernel_fn visit, void 
     aw_device_info device = {.size = sizeof device};
     AW_TRY(aw_target_describe(target, &device));
     aw_kernel_list list;
+    aw_kernel_spec trial = aw_trial_kernel();
     aw_status status = aw_kernel_list_of(&device, &list);
+    if (status == AW_OK)
+        status = aw_kernel_list_add(&list, NULL, &trial);
     for (int i = 0; i < list.count && status == AW_OK; i++)
         status = show(&list.kernel[i], &device, visit, context);
     aw_host_free(list.kernel);

@@ -1,16 +1,26 @@
 /* Convolution's entry in plan/: its operands, its solvers and its reference. */
-#include "ops/conv/cpu/solvers.h"
-#include "ops/conv/grouped/solvers.h"
-#include "ops/conv/hopper/solvers.h"
 #include "ops/conv/layer.h"
-#include "ops/conv/library/solvers.h"
 #include "ops/conv/line.h"
-#include "ops/conv/matrix/solvers.h"
 #include "ops/conv/reference.h"
 #include "plan/solver.h"
 
+/* X(name) stands for aw_conv_name_solver. */
 #define SOLVERS(X)                                                                                 \
-    CPU_SOLVERS(X) MATRIX_SOLVERS(X) GROUPED_SOLVERS(X) HOPPER_SOLVERS(X) LIBRARY_SOLVERS(X)
+    X(cpu_direct)                                                                                  \
+    X(cpu_depthwise)                                                                               \
+    X(cpu_planar)                                                                                  \
+    X(cpu_winograd)                                                                                \
+    X(cpu_gradient)                                                                                \
+    X(cpu_winograd_gradient)                                                                       \
+    X(matrix)                                                                                      \
+    X(matrix_winograd)                                                                             \
+    X(gpu_bias)                                                                                    \
+    X(grouped_window)                                                                              \
+    X(depthwise_banded)                                                                            \
+    X(grouped_diagonal)                                                                            \
+    X(hopper_gather)                                                                               \
+    X(hopper_wgrad)                                                                                \
+    X(blas)
 
 #define DECLARE(name) extern const aw_solver aw_conv_##name##_solver;
 #define ROW(name) &aw_conv_##name##_solver,

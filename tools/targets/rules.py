@@ -82,9 +82,12 @@ def element_of(kernel: Kernel) -> str | None:
 
 def required_instruction(kernel: Kernel) -> str | None:
     """A pattern, for a kernel that is written on the matrix primitives."""
-    if not re.search(r'^#line 1 "tile/(matrix|hopper)\w*\.cuh"', kernel.source.read_text(), re.M):
+    source = kernel.source.read_text()
+    if not re.search(r'^#line 1 "tile/(matrix|hopper)\w*\.cuh"', source, re.M):
         return None
     prefix = next(prefix for prefix in INSTRUCTIONS if kernel.target.name.startswith(prefix))
+    if prefix == "gfx950" and '#line 1 "tile/shallow.cuh"' in source:
+        prefix = "gfx9"  # operands that are 16 deep take the 16-deep instruction
     return INSTRUCTIONS[prefix].get(element_of(kernel) or "")
 
 

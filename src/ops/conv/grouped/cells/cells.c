@@ -288,7 +288,9 @@ int aw_cells_register_limit(const aw_cells_kernel *kernel, const aw_device_info 
                             aw_dtype dtype) {
     if (dtype == AW_F32)
         return kernel->resident - 1;
-    return aw_matrix_unit_of(device, dtype, false).family == AW_FAMILY_FMA ? 2 : kernel->resident;
+    /* There, copies wait in registers, and shared memory holds few blocks anyway. */
+    bool before_ampere = aw_sm_version(device) > 0 && !aw_has_async_copy(device);
+    return before_ampere ? 2 : kernel->resident;
 }
 
 int64_t aw_cells_resident(const aw_cells *cut, const aw_device_info *device) {

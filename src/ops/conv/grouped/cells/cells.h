@@ -12,8 +12,7 @@ typedef struct aw_cells_kernel {
     int strips, cells, slots, resident;
 } aw_cells_kernel;
 
-/* The same for a type. Fragments are larger without a matrix unit, the more so if they are widened.
- */
+/* The same for a device and a type: f32's fragments are larger. */
 int aw_cells_register_limit(const aw_cells_kernel *kernel, const aw_device_info *device,
                             aw_dtype dtype);
 

@@ -24,7 +24,6 @@ typedef struct aw_window {
     aw_window_job job;
     int height, width, down, up, words, columns;
     int resident; /* blocks that fit the registers of a processor */
-    int ahead;    /* steps that a weight gradient's reads run before their use */
 } aw_window;
 
 typedef struct aw_window_choice {

@@ -14,22 +14,22 @@ enum { FAR_SIGHT = 2, LONGEST_STEP_BYTES = 1 << 30 };
 #define PIECES AW_WINDOW_PIECES
 #define WEIGHTS AW_WINDOW_WEIGHTS
 
-/* Product, job, height, width, down, up, words, columns, resident, ahead. A configuration names a
+/* Product, job, height, width, down, up, words, columns, resident. A configuration names a
  * row, so add new ones at the end. */
 static const aw_window windows[] = {
-    {FMA, WHOLE, 3, 3, 1, 1, 1, 8, 3, 1},   {FMA, WHOLE, 3, 3, 2, 1, 1, 4, 4, 1},
-    {FMA, WHOLE, 3, 3, 1, 2, 1, 8, 4, 1},   {FMA, WHOLE, 5, 5, 1, 1, 1, 4, 3, 1},
-    {FMA, WHOLE, 5, 5, 2, 1, 1, 4, 2, 1},   {FMA, WHOLE, 5, 5, 1, 2, 1, 4, 3, 1},
-    {FMA, WHOLE, 7, 7, 1, 1, 1, 4, 2, 1},   {FMA, WHOLE, 1, 4, 1, 1, 1, 8, 4, 1},
-    {FMA, PIECES, 3, 3, 1, 1, 1, 8, 3, 1},  {FMA, PIECES, 5, 5, 1, 1, 1, 8, 2, 1},
-    {FMA, PIECES, 1, 8, 1, 1, 1, 8, 4, 1},  {FMA, WEIGHTS, 3, 3, 1, 1, 1, 7, 4, 1},
-    {FMA, WEIGHTS, 3, 3, 2, 1, 1, 4, 4, 1}, {FMA, WEIGHTS, 5, 5, 1, 1, 1, 4, 3, 1},
-    {FMA, WEIGHTS, 5, 5, 2, 1, 1, 4, 2, 1}, {FMA, WEIGHTS, 7, 7, 1, 1, 1, 4, 2, 1},
-    {FMA, WEIGHTS, 1, 8, 1, 1, 1, 8, 4, 1}, {MIX, WHOLE, 3, 3, 1, 1, 2, 4, 3, 1},
-    {MIX, WHOLE, 3, 3, 2, 1, 2, 2, 3, 1},   {MIX, WHOLE, 3, 3, 1, 2, 2, 4, 3, 1},
-    {MIX, WEIGHTS, 3, 3, 1, 1, 1, 8, 3, 1}, {MIX, WEIGHTS, 3, 3, 2, 1, 1, 4, 3, 1},
-    {BAND, WHOLE, 7, 7, 1, 1, 2, 4, 2, 1},  {BAND, WEIGHTS, 7, 7, 1, 1, 2, 4, 2, 1},
-    {MIX, WHOLE, 3, 3, 1, 1, 2, 8, 2, 1},
+    {FMA, WHOLE, 3, 3, 1, 1, 1, 8, 3},   {FMA, WHOLE, 3, 3, 2, 1, 1, 4, 4},
+    {FMA, WHOLE, 3, 3, 1, 2, 1, 8, 4},   {FMA, WHOLE, 5, 5, 1, 1, 1, 4, 3},
+    {FMA, WHOLE, 5, 5, 2, 1, 1, 4, 2},   {FMA, WHOLE, 5, 5, 1, 2, 1, 4, 3},
+    {FMA, WHOLE, 7, 7, 1, 1, 1, 4, 2},   {FMA, WHOLE, 1, 4, 1, 1, 1, 8, 4},
+    {FMA, PIECES, 3, 3, 1, 1, 1, 8, 3},  {FMA, PIECES, 5, 5, 1, 1, 1, 8, 2},
+    {FMA, PIECES, 1, 8, 1, 1, 1, 8, 4},  {FMA, WEIGHTS, 3, 3, 1, 1, 1, 7, 4},
+    {FMA, WEIGHTS, 3, 3, 2, 1, 1, 4, 4}, {FMA, WEIGHTS, 5, 5, 1, 1, 1, 4, 3},
+    {FMA, WEIGHTS, 5, 5, 2, 1, 1, 4, 2}, {FMA, WEIGHTS, 7, 7, 1, 1, 1, 4, 2},
+    {FMA, WEIGHTS, 1, 8, 1, 1, 1, 8, 4}, {MIX, WHOLE, 3, 3, 1, 1, 2, 4, 3},
+    {MIX, WHOLE, 3, 3, 2, 1, 2, 2, 3},   {MIX, WHOLE, 3, 3, 1, 2, 2, 4, 3},
+    {MIX, WEIGHTS, 3, 3, 1, 1, 1, 8, 3}, {MIX, WEIGHTS, 3, 3, 2, 1, 1, 4, 3},
+    {BAND, WHOLE, 7, 7, 1, 1, 2, 4, 2},  {BAND, WEIGHTS, 7, 7, 1, 1, 2, 4, 2},
+    {MIX, WHOLE, 3, 3, 1, 1, 2, 8, 2},
 };
 
 static int64_t channels_of(const aw_slide *slide) {
@@ -162,7 +162,6 @@ static aw_kernel_spec kernel_of(const aw_window *window, aw_dtype dtype) {
     aw_kernel_define(&kernel, "WORDS", window->words);
     aw_kernel_define(&kernel, "COLUMNS", window->columns);
     aw_kernel_define(&kernel, "PIECES", window->job == PIECES);
-    aw_kernel_define(&kernel, "AHEAD", window->ahead);
     aw_kernel_define(&kernel, "RESIDENT", window->resident);
     return kernel;
 }

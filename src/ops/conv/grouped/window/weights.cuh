@@ -33,37 +33,31 @@ DEVICE void accumulate(const aw_window_args *args, float sums[HEIGHT * ROW_SUMS]
     }
 }
 
-/* Reads run AHEAD steps before their use. */
 DEVICE void walk(const aw_window_args *args, int team, patch at, taps piece,
                  float sums[HEIGHT * ROW_SUMS]) {
     piece.x += stagger();
     strip input = input_strip(args, at, piece);
     at.x -= stagger() * COLUMNS * args->slide.axis[2].dilation;
     strip output = output_strip(args, at);
-    u32 input_ahead[AHEAD][DOWN][SPAN * WORDS], output_ahead[AHEAD][COLUMNS * WORDS];
-    UNROLL for (int i = 0; i < AHEAD; i++) {
-        read_step(args, &input, FIRST_STEP + i, input_ahead[i], INPUT_COLUMNS);
-        read_row(args, &output, i, is_in_band(args, i), output_ahead[i], COLUMNS);
-    }
-    ROLLED for (int step = 0; step < args->foresight; step++) {
-        prefetch(args, &input, &output, team, FIRST_STEP + AHEAD + step);
+    u32 input_ahead[DOWN][SPAN * WORDS], output_ahead[COLUMNS * WORDS];
+    read_step(args, &input, FIRST_STEP, input_ahead, INPUT_COLUMNS);
+    read_row(args, &output, 0, true, output_ahead, COLUMNS);
+    ROLLED for (int step = 1; step <= args->foresight; step++) {
+        prefetch(args, &input, &output, team, FIRST_STEP + step);
     }
     gradients live_rows[LIVE] = {};
     operands values;
-    ROLLED for (int first = FIRST_STEP; is_a_step(args, first); first += AHEAD) {
-        UNROLL for (int i = 0; i < AHEAD; i++) {
-            int next = first + i + AHEAD, next_row = next + LIVE - 1;
-            UNROLL for (int live = 1; live < LIVE; live++) {
-                live_rows[live - 1] = live_rows[live];
-            }
-            prepare_gradients(output_ahead[i], &live_rows[LIVE - 1]);
-            prepare(input_ahead[i], &values);
-            read_step(args, &input, next, input_ahead[i], INPUT_COLUMNS);
-            read_row(args, &output, next_row, is_in_band(args, next_row), output_ahead[i], COLUMNS);
-            if (args->foresight)
-                prefetch(args, &input, &output, team, next + args->foresight);
-            accumulate(args, sums, &values, live_rows, first + i);
+    ROLLED for (int step = FIRST_STEP; is_a_step(args, step); step++) {
+        UNROLL for (int live = 1; live < LIVE; live++) {
+            live_rows[live - 1] = live_rows[live];
         }
+        prepare_gradients(output_ahead, &live_rows[LIVE - 1]);
+        prepare(input_ahead, &values);
+        read_step(args, &input, step + 1, input_ahead, INPUT_COLUMNS);
+        read_row(args, &output, step + LIVE, is_in_band(args, step + LIVE), output_ahead, COLUMNS);
+        if (args->foresight)
+            prefetch(args, &input, &output, team, step + 1 + args->foresight);
+        accumulate(args, sums, &values, live_rows, step);
     }
 }
 

@@ -65,6 +65,7 @@ if(STAND_IN_TARGETS)
   anywave_test(operator_values_sm_80 LABELS simulator ENVIRONMENT ANYWAVE_DEVICE=cuda
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/sim/run --build ${PROJECT_BINARY_DIR} --processors 4 sm_80
             $<TARGET_FILE:test_operator_values>)
+  simulated_solvers(f16 gfx950 7 --count 4 --solver matrix --dtype f16) # its MFMA is twice as deep
   simulated_solvers(hopper sm_90 1 --count 8 --solver hopper)
   simulated_solvers(blas sm_80 1 --count 8 --solver blas ENVIRONMENT ANYWAVE_GEMM_BACKEND=blas)
   simulated_solvers(blaslt sm_80 2 --count 8 --solver blas ENVIRONMENT ANYWAVE_GEMM_BACKEND=blaslt)

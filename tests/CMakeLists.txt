@@ -9,6 +9,9 @@ target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                BUILD_DIR="${PROJECT_BINARY_DIR}")
 target_link_libraries(test_support PUBLIC anywave_objects PkgConfig::CMOCKA)
+foreach(function new aligned resize copy free) # for support/host_memory.c
+  target_link_options(test_support INTERFACE LINKER:--wrap=aw_host_${function})
+endforeach()
 
 # anywave_test(NAME COMMAND ... [ENVIRONMENT A=B ...] [LABELS ...]) adds a test that sees none of
 # the user's databases or settings. Exit status 77 is a skip.

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "ops/operators.h"
 #include "plan/choice.h"
+#include "support/non_finite.h"
 #include "support/random_conv.h"
 #include "support/random_op.h"
 #include "support/testing.h"
@@ -108,7 +109,9 @@ static void check_offer(const harness *run, record *done, const aw_problem *prob
     aw_status status = aw_plan_create(run->device, problem, &options, &plan);
     if (status == AW_OK)
         status = aw_trial_check(trial, plan, weights, &report);
-    if (report.passed) {
+    if (report.passed && done->checks % 3 == 1)
+        status = check_non_finite(trial, plan, run->seed + (uint64_t)done->checks);
+    if (report.passed && status == AW_OK) {
         done->error = report.error > done->error ? report.error : done->error;
     } else {
         done->failures++;

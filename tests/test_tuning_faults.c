@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "base/status.h"
 #include "runtime/kernel_table.h"
+#include "support/host_memory.h"
 #include "support/sandbox.h"
 #include "support/toy.h"
 
@@ -12,41 +13,7 @@
 #include <unistd.h>
 
 /* The call that brings this to 0 fails. */
-static _Atomic int allocations_left, writes_left;
-static _Atomic int blocks;
-
-/* These take the place of base/memory.c. */
-static void *allocated(void *memory, bool fresh) {
-    if (!memory)
-        aw_set_error("out of host memory");
-    blocks += memory && fresh;
-    return memory;
-}
-
-void *aw_host_new(size_t bytes) {
-    return allocated(--allocations_left ? calloc(1, bytes + 1) : NULL, true);
-}
-
-void *aw_host_aligned(size_t bytes, size_t alignment) {
-    void *memory = NULL;
-    bool failed = !--allocations_left || posix_memalign(&memory, alignment, bytes + 1);
-    return allocated(failed ? NULL : memory, true);
-}
-
-void *aw_host_resize(void *memory, size_t bytes) {
-    bool fresh = !memory;
-    return allocated(--allocations_left ? realloc(memory, bytes + 1) : NULL, fresh);
-}
-
-void *aw_host_copy(const void *from, size_t bytes) {
-    void *copy = aw_host_resize(NULL, bytes);
-    return copy ? memcpy(copy, from, bytes) : NULL;
-}
-
-void aw_host_free(void *memory) {
-    blocks -= memory != NULL;
-    free(memory);
-}
+static _Atomic int writes_left;
 
 static ssize_t failing_pwrite(int file, const void *bytes, size_t count, off_t offset) {
     if (--writes_left)
@@ -78,18 +45,17 @@ static void each_allocation_may_fail(void **state) {
     (void)state;
     int failing = 0;
     assert_ok(use_everything());
-    int held = blocks;
+    int64_t held = live_blocks();
     for (bool reached = true; reached;) {
-        allocations_left = ++failing;
+        fail_allocation(failing++);
         aw_status status = use_everything();
-        reached = allocations_left <= 0;
-        allocations_left = 0;
+        reached = allocation_failed();
         if (status != AW_OK)
             assert_fails(status, AW_OUT_OF_MEMORY, "out of host memory");
         assert_ok(aw_db_clean(AW_DB_ALL));
         assert_ok(aw_settings_reload());
         assert_toy_choice(1, 8, NULL, "favourite", "heuristic");
-        assert_in_range(blocks, held - 1, held + 1); /* the spare store may be open */
+        assert_in_range(live_blocks(), held - 1, held + 1); /* the spare store may be open */
     }
     assert_true(failing > 30);
 }

@@ -36,7 +36,3 @@ foreach(source IN LISTS sources)
                  ENVIRONMENT ${STAND_IN_ENVIRONMENT} SIM_DEFER=1 LABELS runtime simulator)
   endif()
 endforeach()
-
-foreach(function new aligned resize copy)
-  target_link_options(test_host_memory PRIVATE LINKER:--wrap=aw_host_${function})
-endforeach()

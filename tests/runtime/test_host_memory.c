@@ -1,28 +1,7 @@
-/* Each of the library's host allocations fails in turn. The linker sends them through here. */
+/* Each of the library's host allocations fails in turn. */
 #include "base/status.h"
 #include "rig.h"
-
-static int successes_left = -1;
-
-static bool fails(void) {
-    if (successes_left < 0 || successes_left--)
-        return false;
-    aw_set_error("out of host memory, as the test wanted");
-    return true;
-}
-
-/* NOLINTBEGIN(bugprone-reserved-identifier,bugprone-macro-parentheses): the linker's names */
-#define WRAP(name, parameters, ...)                                                                \
-    void *__real_##name parameters;                                                                \
-    void *__wrap_##name parameters {                                                               \
-        return fails() ? NULL : __real_##name(__VA_ARGS__);                                        \
-    }
-
-WRAP(aw_host_new, (size_t bytes), bytes)
-WRAP(aw_host_aligned, (size_t bytes, size_t alignment), bytes, alignment)
-WRAP(aw_host_resize, (void *memory, size_t bytes), memory, bytes)
-WRAP(aw_host_copy, (const void *from, size_t bytes), from, bytes)
-/* NOLINTEND(bugprone-reserved-identifier,bugprone-macro-parentheses) */
+#include "support/host_memory.h"
 
 static struct {
     aw_pool *pool;
@@ -82,10 +61,9 @@ TEST(any_allocation_may_fail) {
     second = array_of(0);
     int64_t modules = registry_info().modules;
     for (int successes = 0, failed = true; failed; successes++) {
-        successes_left = successes;
+        fail_allocation(successes);
         aw_status status = do_everything();
-        failed = successes_left < 0;
-        successes_left = -1;
+        failed = allocation_failed();
         assert_true(status == AW_OK || (failed && status == AW_OUT_OF_MEMORY));
         refusals += status != AW_OK;
         expected += status == AW_OK ? 11 : 0;

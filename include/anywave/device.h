@@ -43,6 +43,10 @@ AW_API aw_status aw_device_count(aw_backend backend, int32_t *count);
  * the best device that can run kernels. Devices last as long as the process: there is no close. */
 AW_API aw_status aw_device_open(const char *id, aw_device **device);
 
+/* The back end's device that the host has made current on this thread, with hipSetDevice,
+ * cudaSetDevice or a context; its first one otherwise. */
+AW_API aw_status aw_device_current(aw_backend backend, aw_device **device);
+
 /* The caller sets info->size. */
 AW_API aw_status aw_device_describe(const aw_device *device, aw_device_info *info);
 

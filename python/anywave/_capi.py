@@ -17,6 +17,8 @@ AW_MATMUL_OPERANDS = 5
 AW_GROUP_NORM_OPERANDS = 5
 AW_SETTING_TEXT = 1024
 AW_PATH_TEXT = 2048
+AW_KNN_OPERANDS = 6
+AW_KMEANS_OPERANDS = 6
 
 
 class aw_status(IntEnum):
@@ -169,6 +171,30 @@ class aw_db_part(IntEnum):
     AW_DB_ALL = 0
     AW_DB_ROWS = 1
     AW_DB_KERNELS = 2
+
+
+class aw_metric(IntEnum):
+    AW_L2 = 0
+    AW_INNER_PRODUCT = 1
+    AW_COSINE = 2
+
+
+class aw_knn_operand(IntEnum):
+    AW_KNN_BASE = 0
+    AW_KNN_QUERIES = 1
+    AW_KNN_DISTANCES = 2
+    AW_KNN_IDS = 3
+    AW_KNN_LABELS = 4
+    AW_KNN_FILTER = 5
+
+
+class aw_kmeans_operand(IntEnum):
+    AW_KMEANS_POINTS = 0
+    AW_KMEANS_CENTROIDS = 1
+    AW_KMEANS_MEANS = 2
+    AW_KMEANS_COUNTS = 3
+    AW_KMEANS_ASSIGNMENTS = 4
+    AW_KMEANS_DISTANCES = 5
 
 
 class aw_tensor_desc(c.Structure):
@@ -536,6 +562,45 @@ class aw_vae_info(c.Structure):
     )
 
 
+class aw_knn_desc(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("metric", c.c_int),
+    )
+
+
+aw_knn_progress_fn = c.CFUNCTYPE(c.c_int, c.c_void_p, c.c_double)
+
+
+class aw_knn_streaming(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("memory_limit", c.c_size_t),
+        ("progress", aw_knn_progress_fn),
+        ("context", c.c_void_p),
+    )
+
+
+class aw_kmeans_desc(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("metric", c.c_int),
+    )
+
+
+class aw_kmeans_training(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("clusters", c.c_int64),
+        ("iterations", c.c_int32),
+        ("points_per_cluster", c.c_int32),
+        ("seed", c.c_uint64),
+        ("resume", c.c_bool),
+        ("progress", aw_knn_progress_fn),
+        ("context", c.c_void_p),
+    )
+
+
 # Each function's result and parameters.
 FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "aw_attention": (aw_status, [c.c_void_p, c.POINTER(aw_attention_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.POINTER(c.c_void_p), c.c_int32]),
@@ -557,6 +622,7 @@ FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "aw_db_list": (aw_status, [c.c_int, aw_db_row_fn, c.c_void_p]),
     "aw_device_compiler": (aw_status, [c.c_void_p, c.POINTER(c.c_char_p)]),
     "aw_device_count": (aw_status, [c.c_int, c.POINTER(c.c_int32)]),
+    "aw_device_current": (aw_status, [c.c_int, c.POINTER(c.c_void_p)]),
     "aw_device_describe": (aw_status, [c.c_void_p, c.POINTER(aw_device_info)]),
     "aw_device_open": (aw_status, [c.c_char_p, c.POINTER(c.c_void_p)]),
     "aw_device_pool": (aw_status, [c.c_void_p, c.POINTER(c.c_void_p)]),
@@ -581,6 +647,12 @@ FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "aw_kernel_find": (aw_status, [c.c_char_p, c.POINTER(c.c_void_p)]),
     "aw_kernel_launch": (aw_status, [c.c_void_p, c.c_void_p, c.POINTER(aw_launch_desc), c.c_void_p, c.c_size_t]),
     "aw_kernel_prepare": (aw_status, [c.c_void_p, c.c_void_p]),
+    "aw_kmeans_problem": (aw_status, [c.POINTER(aw_kmeans_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.c_int32, c.POINTER(c.c_void_p)]),
+    "aw_kmeans_step": (aw_status, [c.c_void_p, c.POINTER(aw_kmeans_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.POINTER(c.c_void_p), c.c_int32]),
+    "aw_kmeans_train": (aw_status, [c.c_void_p, c.POINTER(aw_kmeans_desc), c.POINTER(aw_kmeans_training), c.POINTER(aw_tensor_desc), c.c_void_p, c.POINTER(c.c_float), c.POINTER(c.c_double)]),
+    "aw_knn": (aw_status, [c.c_void_p, c.POINTER(aw_knn_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.POINTER(c.c_void_p), c.c_int32]),
+    "aw_knn_problem": (aw_status, [c.POINTER(aw_knn_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.c_int32, c.POINTER(c.c_void_p)]),
+    "aw_knn_streamed": (aw_status, [c.c_void_p, c.POINTER(aw_knn_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.POINTER(c.c_void_p), c.c_int32, c.POINTER(aw_knn_streaming)]),
     "aw_last_error": (c.c_char_p, []),
     "aw_launch": (aw_status, [c.c_char_p, c.c_void_p, c.POINTER(aw_launch_desc), c.c_void_p, c.c_size_t]),
     "aw_line_clear": (aw_status, [c.POINTER(aw_line)]),

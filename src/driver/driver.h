@@ -65,6 +65,9 @@ typedef struct aw_driver {
     /* Loads the vendor's library. With no device it fails, and says what it tried. */
     aw_status (*count)(int32_t *count);
 
+    /* GPUs only, after `count`. The device that the host has made current on this thread, or 0. */
+    aw_status (*current)(int32_t *ordinal);
+
     /* Fills everything after `id`, without starting the device. */
     aw_status (*describe)(int32_t ordinal, aw_device_info *info);
 

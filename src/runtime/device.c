@@ -93,6 +93,16 @@ aw_status aw_device_open(const char *id, aw_device **device) {
     return *settings.device ? open_named(settings.device, device) : open_best(device);
 }
 
+aw_status aw_device_current(aw_backend backend, aw_device **device) {
+    AW_REQUIRE(device);
+    *device = NULL;
+    int32_t count = 0, ordinal = 0;
+    AW_TRY(aw_device_count(backend, &count));
+    if (aw_driver_of(backend)->current)
+        AW_TRY(aw_driver_of(backend)->current(&ordinal));
+    return open_numbered(backend, ordinal, device);
+}
+
 aw_status aw_device_describe(const aw_device *device, aw_device_info *info) {
     AW_REQUIRE(device);
     aw_device_info now = device->info;

@@ -42,6 +42,7 @@ class Api:
     # Structures and callbacks share a table, since each may use those before it.
     types: dict[str, dict[str, CType] | Signature] = field(default_factory=dict)
     functions: dict[str, Signature] = field(default_factory=dict)
+    parameter_names: dict[str, list[str]] = field(default_factory=dict)
 
 
 def _type(kind: Type) -> CType:
@@ -112,4 +113,8 @@ def read(include: Path) -> Api:
             _add_typedef(api, cursor)
         elif cursor.kind == CursorKind.FUNCTION_DECL:
             api.functions[cursor.spelling] = _signature(cursor.type)
+            api.parameter_names[cursor.spelling] = [
+                parameter.spelling or f"_{place}"
+                for place, parameter in enumerate(cursor.get_arguments())
+            ]
     return api

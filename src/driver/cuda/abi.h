@@ -74,6 +74,7 @@ typedef struct aw_cu_launch_config {
     X(int, cuDeviceTotalMem_v2, (size_t *bytes, int device))                                       \
     X(int, cuDevicePrimaryCtxRetain, (void **context, int device))                                 \
     X(int, cuCtxGetCurrent, (void **context))                                                      \
+    X(int, cuCtxGetDevice, (int *device))                                                          \
     X(int, cuCtxPushCurrent_v2, (void *context))                                                   \
     X(int, cuCtxPopCurrent_v2, (void **context))                                                   \
     X(int, cuCtxSynchronize, (void))                                                               \

@@ -17,6 +17,14 @@ static aw_status count(int32_t *devices) {
     return AW_OK;
 }
 
+/* A CUdevice is its ordinal. */
+static aw_status current(int32_t *ordinal) {
+    void *context = NULL;
+    *ordinal = 0;
+    AW_TRY(AW_CUDA_CALL(cuCtxGetCurrent, &context));
+    return context ? AW_CUDA_CALL(cuCtxGetDevice, ordinal) : AW_OK;
+}
+
 #define ATTRIBUTE(device, name, value)                                                             \
     AW_CUDA_CALL(cuDeviceGetAttribute, value, AW_CU_DEVICE_ATTRIBUTE_##name, device)
 
@@ -213,6 +221,7 @@ const aw_driver aw_cuda_driver = {
     .memory = &aw_cuda_memory,
     .graphs = &aw_cuda_graphs,
     .count = count,
+    .current = current,
     .describe = describe,
     .start = start,
     .allocate = allocate,

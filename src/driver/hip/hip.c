@@ -18,6 +18,10 @@ static aw_status count(int32_t *devices) {
     return AW_OK;
 }
 
+static aw_status current(int32_t *ordinal) {
+    return AW_HIP_CALL(hipGetDevice, ordinal);
+}
+
 #define ATTRIBUTE(device, name, value)                                                             \
     AW_HIP_CALL(hipDeviceGetAttribute, value, aw_hipDeviceAttribute##name, device)
 
@@ -198,6 +202,7 @@ const aw_driver aw_hip_driver = {
     .memory = &aw_hip_memory,
     .graphs = &aw_hip_graphs,
     .count = count,
+    .current = current,
     .describe = describe,
     .start = start,
     .allocate = allocate,

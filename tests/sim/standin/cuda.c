@@ -136,6 +136,13 @@ int cuCtxGetCurrent(void **context) {
     return usable();
 }
 
+int cuCtxGetDevice(int *ordinal) {
+    SIM_CUDA_ENTRY();
+    for (*ordinal = 0; sim_device_at(SIM_NVIDIA, *ordinal) != stack[depth - 1];)
+        ++*ordinal;
+    return 0;
+}
+
 int cuCtxPushCurrent_v2(void *context) {
     SIM_ENTRY();
     SIM_TRY(usable());

@@ -15,15 +15,19 @@ enum { PROBLEMS = 400, OPERATOR_PROBLEMS = 50, DATA_SEED = 7 };
 static void print_tensor(const aw_problem *problem, int operand, bool answer) {
     const aw_tensor_desc *tensor = &problem->operands[operand].tensor;
     aw_random_data data = aw_random_operand(problem, DATA_SEED, operand);
-    printf(", \"%s\": {\"shape\": %s, \"values\": [",
-           answer ? "answer" : problem->op->operand_names[operand],
+    bool named = !answer || problem->op->reference_of;
+    printf(", \"%s%s\": {\"shape\": %s, \"values\": [",
+           !answer ? ""
+           : named ? "answer "
+                   : "answer",
+           named ? problem->op->operand_names[operand] : "",
            aw_shape(tensor->rank, tensor->shape).text);
     for (int64_t i = 0; i < aw_tensor_elements(tensor); i++) {
         int64_t index[AW_MAX_RANK] = {0};
         for (int64_t axis = tensor->rank - 1, rest = i; axis >= 0; rest /= tensor->shape[axis--])
             index[axis] = rest % tensor->shape[axis];
         printf("%s%.17g", i ? "," : "",
-               answer ? problem->op->reference(problem, DATA_SEED, index).value
+               answer ? aw_problem_reference(problem, DATA_SEED, operand, index).value
                       : aw_random_value(data, aw_index_offset(tensor, index)));
     }
     printf("]}");
@@ -33,7 +37,9 @@ static void print_tensors(const aw_problem *problem) {
     for (int i = 0; i < problem->op->operand_count; i++)
         if (problem->operands[i].read || problem->operands[i].written)
             print_tensor(problem, i, false);
-    print_tensor(problem, aw_problem_output(problem), true);
+    for (int i = 0; i < problem->op->operand_count; i++)
+        if (problem->operands[i].written)
+            print_tensor(problem, i, true);
     puts("}");
 }
 

@@ -45,6 +45,7 @@ typedef enum aw_dtype {
     AW_F64 = 3,
     AW_I8 = 4,
     AW_I32 = 5,
+    AW_I64 = 6,
 } aw_dtype;
 
 /* Bytes in one element; 0 for a value that is no type. */

@@ -15,6 +15,7 @@ DTYPES = {
     "float64": aw_dtype.AW_F64,
     "int8": aw_dtype.AW_I8,
     "int32": aw_dtype.AW_I32,
+    "int64": aw_dtype.AW_I64,
 }
 DTYPE_NAMES = {code: name for name, code in DTYPES.items()}
 

@@ -6,8 +6,8 @@ static const struct {
     const char *name;
     size_t size;
 } dtypes[] = {
-    [AW_F32] = {"f32", 4}, [AW_F16] = {"f16", 2}, [AW_BF16] = {"bf16", 2},
-    [AW_F64] = {"f64", 8}, [AW_I8] = {"int8", 1}, [AW_I32] = {"int32", 4},
+    [AW_F32] = {"f32", 4}, [AW_F16] = {"f16", 2},   [AW_BF16] = {"bf16", 2}, [AW_F64] = {"f64", 8},
+    [AW_I8] = {"int8", 1}, [AW_I32] = {"int32", 4}, [AW_I64] = {"int64", 8},
 };
 
 size_t aw_dtype_size(aw_dtype dtype) {
@@ -32,6 +32,8 @@ double aw_element(aw_dtype dtype, const void *array, int64_t index) {
         return ((const int8_t *)array)[index];
     case AW_I32:
         return ((const int32_t *)array)[index];
+    case AW_I64:
+        return (double)((const int64_t *)array)[index];
     }
     return 0;
 }
@@ -55,6 +57,9 @@ void aw_set_element(aw_dtype dtype, void *array, int64_t index, double value) {
         break;
     case AW_I32:
         ((int32_t *)array)[index] = (int32_t)(int64_t)value;
+        break;
+    case AW_I64:
+        ((int64_t *)array)[index] = (int64_t)value;
         break;
     }
 }

@@ -55,8 +55,23 @@ int aw_problem_output(const aw_problem *problem) {
     return output;
 }
 
+aw_expected aw_problem_reference(const aw_problem *problem, uint64_t seed, int output,
+                                 const int64_t *index) {
+    const aw_operator *op = problem->op;
+    return op->reference_of ? op->reference_of(problem, seed, output, index)
+                            : op->reference(problem, seed, index);
+}
+
+double aw_problem_epsilon(const aw_problem *problem, int output) {
+    const aw_operator *op = problem->op;
+    return op->epsilon_of ? op->epsilon_of(problem, output) : op->epsilon(problem);
+}
+
 bool aw_problem_is_empty(const aw_problem *problem) {
-    return !aw_tensor_elements(&problem->operands[aw_problem_output(problem)].tensor);
+    for (int i = 0; i < problem->op->operand_count; i++)
+        if (problem->operands[i].written && aw_tensor_elements(&problem->operands[i].tensor))
+            return false;
+    return true;
 }
 
 aw_status aw_problem_check_alignment(const aw_problem *problem, const aw_device_info *device,
@@ -82,7 +97,7 @@ static aw_status check_apart(const aw_problem *problem, const void *const *addre
         const aw_operand *out = &problem->operands[i];
         if (i == input || !out->written || addresses[i] != addresses[input])
             continue;
-        if (!in->may_be_output ||
+        if (!in->may_be_output || i != aw_problem_output(problem) ||
             memcmp(in->tensor.strides, out->tensor.strides, sizeof in->tensor.strides) != 0)
             return AW_FAIL(AW_INVALID, "%s and the output %s are both at %p; they must not overlap",
                            problem->op->operand_names[input], problem->op->operand_names[i],

@@ -37,6 +37,11 @@ typedef struct aw_operator {
 
     /* An output may be off by epsilon * (|value| + 4 * max(spread, the rms of `linear`)). */
     double (*epsilon)(const aw_problem *problem);
+
+    /* In place of `reference` and `epsilon`, where more than one operand may be written. */
+    aw_expected (*reference_of)(const aw_problem *problem, uint64_t seed, int output,
+                                const int64_t *index);
+    double (*epsilon_of)(const aw_problem *problem, int output);
 } aw_operator;
 
 typedef struct aw_operand {
@@ -44,6 +49,7 @@ typedef struct aw_operand {
     bool weights;       /* what aw_packed_create takes */
     bool may_be_output; /* an input that may have exactly the output's address */
     bool positive;      /* an input whose values cannot be negative */
+    int32_t choices;    /* unless 0, an input of integers from 0 to below this */
     aw_tensor_desc tensor;
 } aw_operand;
 
@@ -74,8 +80,13 @@ aw_status aw_problem_check_addresses(const aw_problem *problem, const aw_device_
 aw_status aw_problem_check_alignment(const aw_problem *problem, const aw_device_info *device,
                                      int operand, const void *address);
 
-/* The operand that is written. */
+/* The first operand that is written. Only it may be at an input's address. */
 int aw_problem_output(const aw_problem *problem);
+
+/* The operator's reference and epsilon for an operand that is written. */
+aw_expected aw_problem_reference(const aw_problem *problem, uint64_t seed, int output,
+                                 const int64_t *index);
+double aw_problem_epsilon(const aw_problem *problem, int output);
 
 /* Whether there is nothing to write. */
 bool aw_problem_is_empty(const aw_problem *problem);

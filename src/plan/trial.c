@@ -49,11 +49,12 @@ aw_status aw_trial_create(aw_device *device, const aw_problem *problem,
 aw_status aw_trial_destroy(aw_trial *trial) {
     if (!trial)
         return AW_OK;
-    for (int i = 0; i < AW_MAX_OPERANDS; i++)
+    for (int i = 0; i < AW_MAX_OPERANDS; i++) {
         aw_free(trial->device, trial->operands[i].memory);
+        aw_host_free(trial->samples[i].sample);
+    }
     aw_free(trial->device, trial->flush);
     aw_trial_probe_close(&trial->probe);
-    aw_host_free(trial->samples.sample);
     aw_host_free(trial->problem);
     aw_host_free(trial);
     return AW_OK;
@@ -107,8 +108,12 @@ aw_status aw_trial_run(aw_trial *trial, int in_place) {
 }
 
 aw_status aw_trial_reset_output(aw_trial *trial) {
-    int output = aw_problem_output(trial->problem);
-    if (trial->problem->operands[output].read)
-        return aw_trial_fill(&trial->probe, &trial->operands[output]);
-    return aw_trial_poison(&trial->probe, &trial->operands[output]);
+    for (int i = 0; i < trial->problem->op->operand_count; i++) {
+        const aw_operand *operand = &trial->problem->operands[i];
+        if (operand->written && operand->read)
+            AW_TRY(aw_trial_fill(&trial->probe, &trial->operands[i]));
+        else if (operand->written)
+            AW_TRY(aw_trial_poison(&trial->probe, &trial->operands[i]));
+    }
+    return AW_OK;
 }

@@ -11,7 +11,7 @@ struct aw_trial {
     aw_trial_options options;
     aw_trial_probe probe;
     aw_trial_buffer operands[AW_MAX_OPERANDS];
-    aw_trial_samples samples;
+    aw_trial_samples samples[AW_MAX_OPERANDS]; /* of those that are written */
     void *flush; /* memory that is written to push everything else out of the L2 cache */
 
     /* Between aw_trial_begin and aw_trial_end. */
@@ -28,7 +28,7 @@ aw_status aw_trial_end(aw_trial *trial, aw_status status);
 /* Queues one run. The input `in_place` is read from the output's buffer; -1 for none. */
 aw_status aw_trial_run(aw_trial *trial, int in_place);
 
-/* Gives the output the values that the problem reads from it, or else the poison. */
+/* Gives each output the values that the problem reads from it, or else the poison. */
 aw_status aw_trial_reset_output(aw_trial *trial);
 
 #endif

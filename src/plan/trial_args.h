@@ -20,6 +20,7 @@ typedef struct aw_random_data {
     int bytes;         /* of an element */
     int exponent_bits; /* 0 in an integer */
     int positive;      /* the sign is dropped */
+    long long choices; /* unless 0, each value is instead any whole number from 0 to below this */
 } aw_random_data;
 
 /* The finaliser of SplitMix64. */
@@ -31,6 +32,8 @@ AW_TRIAL_FUNCTION aw_trial_bits aw_scramble(aw_trial_bits key, aw_trial_index co
 }
 
 AW_TRIAL_FUNCTION aw_trial_index aw_random_multiple(aw_random_data data, aw_trial_index offset) {
+    if (data.choices)
+        return (aw_trial_index)(aw_scramble(data.key, offset) >> 33) * data.choices >> 31;
     aw_trial_index multiple =
         (aw_trial_index)aw_scramble(data.key, offset) >> (63 - data.digits) | 1;
     return data.positive && multiple < 0 ? -multiple : multiple;

@@ -17,7 +17,7 @@ static const double SAMPLE_OPERATIONS = 512;
 enum { FEWEST_SAMPLES = 64, REFERENCE_TASKS = 256 };
 
 static const aw_tensor_desc *output_of(const aw_trial_samples *samples) {
-    return &samples->problem->operands[aw_problem_output(samples->problem)].tensor;
+    return &samples->problem->operands[samples->output].tensor;
 }
 
 /* Half of the samples lie anywhere. A quarter keep to the borders, where padding and partial tiles
@@ -57,7 +57,7 @@ static void compute_task(const void *arguments, int64_t task, void *scratch) {
         sample_index(samples, i, index);
         samples->sample[i] =
             (aw_trial_sample){aw_index_offset(output_of(samples), index),
-                              problem->op->reference(problem, samples->seed, index)};
+                              aw_problem_reference(problem, samples->seed, samples->output, index)};
     }
 }
 
@@ -71,9 +71,9 @@ static int64_t count_samples(const aw_problem *problem, int64_t elements, double
     return (int64_t)fmin(fmax(affordable, FEWEST_SAMPLES), (double)elements);
 }
 
-aw_status aw_trial_samples_compute(aw_trial_samples *samples, const aw_problem *problem,
+aw_status aw_trial_samples_compute(aw_trial_samples *samples, const aw_problem *problem, int output,
                                    const aw_trial_options *options) {
-    aw_trial_samples fresh = {.problem = problem, .seed = options->seed};
+    aw_trial_samples fresh = {.problem = problem, .output = output, .seed = options->seed};
     int64_t elements = aw_tensor_elements(output_of(&fresh));
     fresh.count = count_samples(problem, elements, options->reference_operations);
     fresh.whole = fresh.count == elements;
@@ -101,6 +101,7 @@ static double value_of(aw_dtype dtype, aw_trial_bits bits) {
         float f32;
         uint16_t half;
         int32_t i32;
+        int64_t i64;
     } element = {bits};
     return aw_element(dtype, &element, 0);
 }
@@ -109,7 +110,7 @@ static void judge(const aw_trial_samples *samples, const aw_trial_bits *picks,
                   aw_trial_report *report) {
     const aw_problem *problem = samples->problem;
     const aw_tensor_desc *output = output_of(samples);
-    double epsilon = problem->op->epsilon(problem);
+    double epsilon = aw_problem_epsilon(problem, samples->output), largest = 0;
     int64_t wrong = 0, worst = 0;
     for (int64_t i = 0; i < samples->count; i++) {
         const aw_expected *expected = &samples->sample[i].expected;
@@ -117,12 +118,13 @@ static void judge(const aw_trial_samples *samples, const aw_trial_bits *picks,
         double difference = fabs(value_of(output->dtype, picks[i]) - expected->value);
         double error = difference == 0 ? 0 : isnan(difference) ? INFINITY : difference / bound;
         wrong += error > 1;
-        if (error > report->error) {
-            report->error = error;
+        if (error > largest) {
+            largest = error;
             worst = i;
         }
     }
-    report->compared = samples->count;
+    report->compared += samples->count;
+    report->error = fmax(report->error, largest);
     if (!wrong)
         return;
     int64_t index[AW_MAX_RANK] = {0};
@@ -130,9 +132,9 @@ static void judge(const aw_trial_samples *samples, const aw_trial_bits *picks,
     aw_append(report->fault, sizeof report->fault,
               "%" PRId64 " of %" PRId64 " compared outputs are wrong; %s%s is %.9g and should be "
               "%.9g (%.3g times the bound)",
-              wrong, samples->count, problem->op->operand_names[aw_problem_output(problem)],
+              wrong, samples->count, problem->op->operand_names[samples->output],
               aw_shape(output->rank, index).text, value_of(output->dtype, picks[worst]),
-              samples->sample[worst].expected.value, report->error);
+              samples->sample[worst].expected.value, largest);
 }
 
 aw_status aw_trial_samples_compare(const aw_trial_samples *samples, const aw_trial_probe *probe,

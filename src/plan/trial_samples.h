@@ -13,6 +13,7 @@ typedef struct aw_trial_sample {
 
 typedef struct aw_trial_samples {
     const aw_problem *problem;
+    int output;
     uint64_t seed;
     int64_t count;
     bool whole;              /* every element, in order */
@@ -21,10 +22,11 @@ typedef struct aw_trial_samples {
 } aw_trial_samples;
 
 /* Chooses the samples, and computes their reference values on the CPU's threads. */
-aw_status aw_trial_samples_compute(aw_trial_samples *samples, const aw_problem *problem,
+aw_status aw_trial_samples_compute(aw_trial_samples *samples, const aw_problem *problem, int output,
                                    const aw_trial_options *options);
 
-/* Sets the report's `compared` and `error`, and its `fault` if a sample is beyond the bound. */
+/* Adds to the report's `compared` and `error`, and to its `fault` if a sample is beyond the bound.
+ */
 aw_status aw_trial_samples_compare(const aw_trial_samples *samples, const aw_trial_probe *probe,
                                    const aw_trial_buffer *output, aw_trial_report *report);
 

@@ -163,7 +163,7 @@ static aw_status check_product(const aw_conv_spec *conv) {
     int64_t shape[AW_MAX_RANK] = {0};
     AW_TRY(aw_conv_output_shape(&conv->given, x, w, shape));
     AW_TRY(check_shape(y, "y", x->rank, shape));
-    if (x->dtype == AW_I32 || w->dtype != x->dtype ||
+    if (x->dtype >= AW_I32 || w->dtype != x->dtype ||
         y->dtype != (x->dtype == AW_I8 ? AW_I32 : x->dtype))
         return AW_FAIL(AW_INVALID,
                        "x, w and y are %s, %s and %s; they must share a floating-point type, or be "
@@ -184,7 +184,7 @@ static aw_status check_bias(const aw_tensor_desc *bias, const aw_tensor_desc *ch
 static aw_status check_bias_gradient(const aw_conv_spec *conv) {
     const aw_tensor_desc *y = &conv->base.operands[AW_CONV_Y].tensor;
     AW_TRY(check_extents(y, "y", 1));
-    if (y->dtype == AW_I8 || y->dtype == AW_I32)
+    if (y->dtype >= AW_I8)
         return AW_FAIL(AW_INVALID, "y is %s; a bias gradient needs a floating-point type",
                        aw_dtype_name(y->dtype));
     return check_bias(&conv->base.operands[AW_CONV_BIAS].tensor, y);

@@ -55,7 +55,7 @@ static aw_status check_factors(const aw_spec *spec) {
             "a, b and c have shapes %s, %s and %s; they must be [rows, depth], [depth, "
             "columns] and [rows, columns], with a depth of at least 1 and one batch or none",
             AW_SHAPE(a), AW_SHAPE(b), AW_SHAPE(c));
-    if (a->dtype == AW_I32 || b->dtype != a->dtype ||
+    if (a->dtype >= AW_I32 || b->dtype != a->dtype ||
         c->dtype != (a->dtype == AW_I8 ? AW_I32 : a->dtype))
         return AW_FAIL(AW_INVALID,
                        "a, b and c are %s, %s and %s; they must share a floating-point type, or be "

@@ -15,6 +15,7 @@ const AW_SETTING_TEXT = 1024
 const AW_PATH_TEXT = 2048
 const AW_KNN_OPERANDS = 6
 const AW_KMEANS_OPERANDS = 6
+const AW_TOPK_OPERANDS = 3
 
 const aw_status = Cint
 const AW_OK = aw_status(0)
@@ -34,6 +35,7 @@ const AW_BF16 = aw_dtype(2)
 const AW_F64 = aw_dtype(3)
 const AW_I8 = aw_dtype(4)
 const AW_I32 = aw_dtype(5)
+const AW_I64 = aw_dtype(6)
 
 const aw_layout = Cint
 const AW_CHANNELS_FIRST = aw_layout(0)
@@ -167,6 +169,11 @@ const AW_KMEANS_MEANS = aw_kmeans_operand(2)
 const AW_KMEANS_COUNTS = aw_kmeans_operand(3)
 const AW_KMEANS_ASSIGNMENTS = aw_kmeans_operand(4)
 const AW_KMEANS_DISTANCES = aw_kmeans_operand(5)
+
+const aw_topk_operand = Cint
+const AW_TOPK_X = aw_topk_operand(0)
+const AW_TOPK_VALUES = aw_topk_operand(1)
+const AW_TOPK_INDICES = aw_topk_operand(2)
 
 abstract type aw_device end
 abstract type aw_event end
@@ -508,6 +515,11 @@ Base.@kwdef struct aw_kmeans_training
     context::Ptr{Cvoid} = blank(Ptr{Cvoid})
 end
 
+Base.@kwdef struct aw_topk_desc
+    size::Csize_t = sizeof(aw_topk_desc)
+    smallest::Bool = blank(Bool)
+end
+
 aw_attention(stream, attention, tensors, operands, operand_count) =
     @call library.aw_attention(stream::Ptr{aw_stream}, attention::Ptr{aw_attention_desc}, tensors::Ptr{Ptr{aw_tensor_desc}}, operands::Ptr{Ptr{Cvoid}}, operand_count::Int32)::aw_status
 
@@ -834,6 +846,15 @@ aw_tensor_bytes(desc, bytes) =
 
 aw_tensor_init(desc, desc_size, dtype, rank, shape, layout) =
     @call library.aw_tensor_init(desc::Ptr{aw_tensor_desc}, desc_size::Csize_t, dtype::aw_dtype, rank::Int32, shape::Ptr{Int64}, layout::aw_layout)::aw_status
+
+aw_topk(stream, topk, tensors, operands, operand_count) =
+    @call library.aw_topk(stream::Ptr{aw_stream}, topk::Ptr{aw_topk_desc}, tensors::Ptr{Ptr{aw_tensor_desc}}, operands::Ptr{Ptr{Cvoid}}, operand_count::Int32)::aw_status
+
+aw_topk_limit() =
+    @call library.aw_topk_limit()::Int64
+
+aw_topk_problem(topk, tensors, tensor_count, problem) =
+    @call library.aw_topk_problem(topk::Ptr{aw_topk_desc}, tensors::Ptr{Ptr{aw_tensor_desc}}, tensor_count::Int32, problem::Ptr{Ptr{aw_problem}})::aw_status
 
 aw_trial_check(trial, plan, weights, report) =
     @call library.aw_trial_check(trial::Ptr{aw_trial}, plan::Ptr{aw_plan}, weights::aw_weights, report::Ptr{aw_trial_report})::aw_status

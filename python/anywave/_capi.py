@@ -19,6 +19,7 @@ AW_SETTING_TEXT = 1024
 AW_PATH_TEXT = 2048
 AW_KNN_OPERANDS = 6
 AW_KMEANS_OPERANDS = 6
+AW_TOPK_OPERANDS = 3
 
 
 class aw_status(IntEnum):
@@ -40,6 +41,7 @@ class aw_dtype(IntEnum):
     AW_F64 = 3
     AW_I8 = 4
     AW_I32 = 5
+    AW_I64 = 6
 
 
 class aw_layout(IntEnum):
@@ -195,6 +197,12 @@ class aw_kmeans_operand(IntEnum):
     AW_KMEANS_COUNTS = 3
     AW_KMEANS_ASSIGNMENTS = 4
     AW_KMEANS_DISTANCES = 5
+
+
+class aw_topk_operand(IntEnum):
+    AW_TOPK_X = 0
+    AW_TOPK_VALUES = 1
+    AW_TOPK_INDICES = 2
 
 
 class aw_tensor_desc(c.Structure):
@@ -601,6 +609,13 @@ class aw_kmeans_training(c.Structure):
     )
 
 
+class aw_topk_desc(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("smallest", c.c_bool),
+    )
+
+
 # Each function's result and parameters.
 FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "aw_attention": (aw_status, [c.c_void_p, c.POINTER(aw_attention_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.POINTER(c.c_void_p), c.c_int32]),
@@ -712,6 +727,9 @@ FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "aw_target_name": (c.c_char_p, [c.c_int32]),
     "aw_tensor_bytes": (aw_status, [c.POINTER(aw_tensor_desc), c.POINTER(c.c_size_t)]),
     "aw_tensor_init": (aw_status, [c.POINTER(aw_tensor_desc), c.c_size_t, c.c_int, c.c_int32, c.POINTER(c.c_int64), c.c_int]),
+    "aw_topk": (aw_status, [c.c_void_p, c.POINTER(aw_topk_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.POINTER(c.c_void_p), c.c_int32]),
+    "aw_topk_limit": (c.c_int64, []),
+    "aw_topk_problem": (aw_status, [c.POINTER(aw_topk_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.c_int32, c.POINTER(c.c_void_p)]),
     "aw_trial_check": (aw_status, [c.c_void_p, c.c_void_p, c.c_int, c.POINTER(aw_trial_report)]),
     "aw_trial_create": (aw_status, [c.c_void_p, c.c_void_p, c.POINTER(aw_trial_options), c.POINTER(c.c_void_p)]),
     "aw_trial_destroy": (aw_status, [c.c_void_p]),

@@ -53,7 +53,10 @@ static aw_status gather_named(const aw_problem *problem, const aw_device_info *d
         if (strcmp((*solver)->name, name) != 0)
             continue;
         aw_offers offers;
-        if (ask(*solver, problem, device, &offers) != AW_OK)
+        aw_status status = ask(*solver, problem, device, &offers);
+        if (status == AW_OUT_OF_MEMORY)
+            return status;
+        if (status != AW_OK)
             return AW_REFUSE("the solver %s refuses this problem: %s", name, aw_last_error());
         return merge(choices, *solver, &offers);
     }
@@ -68,8 +71,11 @@ aw_status aw_choices_gather(const aw_problem *problem, const aw_device_info *dev
         return gather_named(problem, device, solver_name, choices);
     for (const aw_solver *const *solver = problem->op->solvers; *solver; solver++) {
         aw_offers offers;
-        if (serves(*solver, device) && ask(*solver, problem, device, &offers) == AW_OK &&
-            merge(choices, *solver, &offers) != AW_OK) {
+        aw_status status =
+            serves(*solver, device) ? ask(*solver, problem, device, &offers) : AW_UNSUPPORTED;
+        if (status == AW_OK)
+            status = merge(choices, *solver, &offers);
+        if (status == AW_OUT_OF_MEMORY) { /* which is no refusal */
             aw_host_free(choices->choice);
             *choices = (aw_choices){0};
             return AW_OUT_OF_MEMORY;

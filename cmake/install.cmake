@@ -9,7 +9,7 @@ endif()
 include(GNUInstallDirs)
 
 # Everything that is installed, without the tests.
-add_custom_target(anywave_product DEPENDS anywave anywave_cli $<TARGET_NAME_IF_EXISTS:system_db>)
+add_custom_target(anywave_product DEPENDS anywave anywave_cli anywave_torch $<TARGET_NAME_IF_EXISTS:system_db>)
 
 add_library(anywave::anywave ALIAS anywave)
 install(TARGETS anywave EXPORT anywave
@@ -19,6 +19,9 @@ install(TARGETS anywave EXPORT anywave
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(anywave_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
 install(TARGETS anywave_cli COMPONENT runtime)
+
+# anywave.torch loads this from beside the library.
+install(TARGETS anywave_torch LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT runtime)
 
 # The library looks for its system database beside itself.
 install(FILES ${PROJECT_BINARY_DIR}/anywave-db/anywave.db

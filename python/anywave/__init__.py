@@ -1,5 +1,8 @@
 """Fast convolution on NVIDIA GPUs, AMD GPUs and CPUs, for NumPy arrays and any DLPack tensor."""
 
+import importlib
+from types import ModuleType
+
 from ._conv import conv, conv_grad_bias, conv_grad_input, conv_grad_weight, conv_transpose
 from ._device import Device, device, devices
 from ._errors import (
@@ -47,3 +50,10 @@ __all__ = [
     "devices",
     "settings",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """The modules that need PyTorch are imported when they are first named."""
+    if name in ("torch", "distributed"):
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,10 +1,14 @@
 """The library's settings, which docs/settings.md lists."""
 
 import itertools
+from collections.abc import Callable
 
 from ._capi import aw_setting_info
 from ._library import lib, sized
 from ._operator import plans
+
+# Called after each `configure`.
+on_change: list[Callable[[], None]] = [plans.clear]
 
 
 def settings() -> dict[str, str]:
@@ -24,4 +28,5 @@ def configure(**values: object) -> None:
             text = None if value is None else word.encode(errors="surrogateescape")
             lib.aw_setting_set(name.encode(), text)
     finally:
-        plans.clear()
+        for notify in on_change:
+            notify()

@@ -9,37 +9,12 @@
 
 #include <string.h>
 
-typedef struct listing {
-    aw_kernel_list *list;
-    const aw_solver *solver;
-} listing;
-
-aw_status aw_kernel_list_add(aw_kernel_list *list, const aw_solver *solver,
-                             const aw_kernel_spec *spec) {
-    for (int i = 0; i < list->count; i++) {
-        const aw_kernel_spec *other = &list->kernel[i].spec;
-        if (!strcmp(other->file, spec->file) && !strcmp(other->entry, spec->entry) &&
-            !strcmp(other->defines, spec->defines))
-            return AW_OK;
-    }
-    aw_listed_kernel *all = aw_host_resize(list->kernel, (size_t)(list->count + 1) * sizeof *all);
-    if (!all)
-        return AW_OUT_OF_MEMORY;
-    all[list->count++] = (aw_listed_kernel){solver, *spec};
-    list->kernel = all;
-    return AW_OK;
-}
-
-static aw_status add_once(void *context, const aw_kernel_spec *spec) {
-    const listing *to = context;
-    return aw_kernel_list_add(to->list, to->solver, spec);
-}
-
 static aw_status add_all(const aw_device_info *device, aw_kernel_list *list) {
     for (const aw_operator *const *op = aw_operators; *op; op++)
         for (const aw_solver *const *solver = (*op)->solvers; *solver; solver++)
             if ((*solver)->gpu && (*solver)->kernels)
-                AW_TRY((*solver)->kernels(device, add_once, &(listing){list, *solver}));
+                AW_TRY((*solver)->kernels(device, aw_kernel_list_visitor,
+                                          &(aw_listing){list, *solver}));
     return AW_OK;
 }
 

@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "driver/cpu/threads.h"
 #include "ops/kernels.h"
+#include "plan/foresee.h"
 #include "plan/pick.h"
 #include "plan/select.h"
 #include "plan/trial_data.h"
@@ -34,10 +35,7 @@ static aw_status describe(const char *target, aw_device_info *info) {
 
 /* Frees the program. */
 static aw_status list_kernels(aw_kernel_list *list, const aw_choice *choice, aw_program *program) {
-    aw_status status = AW_OK;
-    for (int i = 0; i < program->step_count && status == AW_OK; i++)
-        if (program->steps[i].kernel.file)
-            status = aw_kernel_list_add(list, choice->solver, &program->steps[i].kernel);
+    aw_status status = aw_kernel_list_add_program(list, choice->solver, program, true);
     aw_program_free(program);
     return status;
 }
@@ -54,7 +52,7 @@ static aw_status list_choices(warming *w, const aw_plan_request *request,
             AW_TRY(status == AW_OK ? list_kernels(&w->list, &choices->choice[i], &program)
                                    : status);
     }
-    return AW_OK;
+    return aw_foresee(request, true, &w->list);
 }
 
 static aw_status list_problem(warming *w, const aw_problem *problem) {

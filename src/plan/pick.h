@@ -13,11 +13,11 @@ aw_status aw_pick_best(const aw_plan_request *request, const aw_choices *choices
 aw_status aw_pick(const aw_plan_request *request, const aw_choices *choices, aw_choice *choice,
                   aw_program *program);
 
-/* Compiles a program's kernels side by side, where it lacks several. A failure is left for
- * aw_program_load to meet again and report. */
-void aw_pick_compile(const aw_plan_request *request, const aw_program *program);
+/* How slow a compiled choice may then be. Beyond that the layer's own kernels have left the cache,
+ * it is some other layer's fallback, and a compilation soon pays for itself. */
+double aw_pick_tolerated(double best_microseconds);
 
-/* Notes that the layer's kernels are compiled, for this process and for later ones. */
-void aw_layer_remember(const aw_plan_request *request);
+/* Whether the kernel can be had without compiling it. */
+bool aw_pick_has_kernel(const aw_plan_request *request, const aw_kernel_spec *kernel);
 
 #endif

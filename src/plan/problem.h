@@ -42,6 +42,11 @@ typedef struct aw_operator {
     aw_expected (*reference_of)(const aw_problem *problem, uint64_t seed, int output,
                                 const int64_t *index);
     double (*epsilon_of)(const aw_problem *problem, int output);
+
+    /* Optional, for operators whose kernels depend on the size. Makes the same layer at the
+     * index-th of a few sizes that between them call for every kind of kernel; AW_NOT_FOUND past
+     * the last. */
+    aw_status (*resized)(const aw_problem *problem, int index, aw_problem **resized);
 } aw_operator;
 
 typedef struct aw_operand {

@@ -32,9 +32,15 @@ typedef struct aw_binding {
     aw_tensor_map_desc map; /* with a rank, the field is a tensor map instead of a pointer */
 } aw_binding;
 
+typedef aw_status (*aw_kernel_visitor)(void *context, const aw_kernel_spec *kernel);
+
 typedef struct aw_step {
     aw_kernel_spec kernel; /* on a GPU */
     aw_launch_shape shape;
+    /* Optional. Visits the small kernels that take this one's place, in the same configuration, at
+     * other sizes. A layer compiles them all at once. */
+    aw_status (*variants)(aw_kernel_visitor visit, void *context);
+
     aw_task_fn task; /* on the CPU */
     int64_t tasks;
     aw_call_fn call; /* into a vendor's library */

@@ -3,6 +3,8 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/os_file.h"
+#include "plan/foresee.h"
+#include "plan/known_layers.h"
 #include "plan/pick.h"
 #include "plan/plan.h"
 #include "plan/rank.h"
@@ -144,7 +146,7 @@ static aw_status load(const aw_plan_request *request, const aw_choices *choices,
     if (request->options.solver)
         choice.source = AW_SOURCE_FORCED;
     AW_TRY(aw_plan_assemble(request->device, request->problem, &choice, &program, plan));
-    aw_pick_compile(request, &(*plan)->program);
+    aw_provide_kernels(request, &choice, &(*plan)->program);
     return aw_program_load(&(*plan)->program, request->device);
 }
 

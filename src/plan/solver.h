@@ -34,8 +34,6 @@ static inline void aw_offers_add(aw_offers *offers, aw_offer offer) {
 /* `return AW_REFUSE("winograd needs stride 1, got %d", stride);` */
 #define AW_REFUSE(...) AW_FAIL(AW_UNSUPPORTED, __VA_ARGS__)
 
-typedef aw_status (*aw_kernel_visitor)(void *context, const aw_kernel_spec *kernel);
-
 struct aw_solver {
     const char *name; /* stored in databases: never reused for something else */
     int revision;     /* raise it when stored timings or configurations no longer hold */

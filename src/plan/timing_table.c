@@ -1,6 +1,8 @@
 #include "plan/timing_table.h"
 
+#include "base/arithmetic.h"
 #include "base/memory.h"
+#include "base/seen.h"
 
 #include <math.h>
 #include <string.h>
@@ -98,24 +100,32 @@ static aw_status select_row(aw_database *database, void *context) {
                     (aw_value[]){aw_integer(found->id)}, take_timing, found);
 }
 
-static aw_status find_any(aw_database *database, void *found) {
-    return aw_query(database, "SELECT 1 FROM problems LIMIT 1", NULL, aw_row_integer, found);
+static aw_status find_layer(aw_database *database, void *context) {
+    row *found = context;
+    return aw_query(database, "SELECT id FROM problems WHERE device = ?1 AND layer = ?3 LIMIT 1",
+                    found->key, aw_row_integer, &found->id);
 }
 
-/* A system database does not change, and most hold only kernels, so one look spares every plan. */
-static bool system_has_rows(uint64_t generation) {
-    static _Atomic uint64_t known; /* twice the generation, plus the answer */
-    uint64_t answer = known;
-    if (answer / 2 != generation) {
-        int64_t found = 0;
-        aw_store_try_read(AW_SYSTEM_STORE, find_any, &found);
-        known = answer = 2 * generation + (found != 0);
-    }
-    return answer % 2;
+/* Most layers have no row, and that holds until the store changes: one look spares later plans a
+ * transaction. */
+static bool may_have_layer(aw_store store, const aw_row_key *key) {
+    static aw_seen with = AW_SEEN_INIT, without = AW_SEEN_INIT;
+    const uint64_t state[] = {store, aw_store_stamp(store)};
+    if (!state[1])
+        return true;
+    uint64_t mark = aw_hash(AW_HASH_START, state, sizeof state);
+    mark = aw_hash(aw_hash(mark, key->device, strlen(key->device)), key->layer, strlen(key->layer));
+    if (aw_seen_has(&without, mark))
+        return false;
+    row any = row_for(key);
+    if (aw_seen_has(&with, mark) || !aw_store_try_read(store, find_layer, &any))
+        return true;
+    aw_seen_add(any.id ? &with : &without, mark);
+    return any.id;
 }
 
 bool aw_timing_table_fetch(aw_store store, const aw_plan_request *request, aw_timings *timings) {
-    if (store == AW_SYSTEM_STORE && !system_has_rows(request->settings.generation))
+    if (!may_have_layer(store, &request->key))
         return false;
     row found = row_for(&request->key);
     found.op = request->problem->op;

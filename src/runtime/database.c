@@ -111,6 +111,21 @@ bool aw_database_moved(aw_database *database) {
     return moved;
 }
 
+int64_t aw_database_changes(aw_database *database) {
+    enum { WRITE_VERSION = 18, CHANGE_COUNTER = 24, ROLLBACK_JOURNAL = 1 }; /* in the header */
+    sqlite3_file *file = NULL;
+    uint8_t header[CHANGE_COUNTER + 4];
+    sqlite3_file_control(database->handle, "main", SQLITE_FCNTL_FILE_POINTER, &file);
+    if (!file || !file->pMethods ||
+        file->pMethods->xRead(file, header, sizeof header, 0) != SQLITE_OK ||
+        header[WRITE_VERSION] != ROLLBACK_JOURNAL) /* a write-ahead log does not count there */
+        return -1;
+    int64_t changes = 0;
+    for (size_t i = CHANGE_COUNTER; i < sizeof header; i++)
+        changes = changes << 8 | header[i];
+    return changes;
+}
+
 static aw_status prepare(aw_database *database, const char *sql, sqlite3_stmt **statement) {
     int at = 0;
     while (at < KEPT_STATEMENTS && database->kept[at].sql && database->kept[at].sql != sql)

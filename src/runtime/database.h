@@ -26,6 +26,10 @@ aw_fault aw_database_fault(const aw_database *database);
 /* Whether the path has stopped leading to the file that is open. */
 bool aw_database_moved(aw_database *database);
 
+/* SQLite's count of the transactions that have changed the file, whoever made them. It takes no
+ * lock, and so a tenth of a transaction's time. Negative where it cannot be read. */
+int64_t aw_database_changes(aw_database *database);
+
 typedef aw_status (*aw_database_fn)(aw_database *database, void *context);
 
 /* Each runs `work` in one transaction, unless the file is another program's or a later release's.

@@ -5,8 +5,21 @@
 
 enum { DEEPEST_INCLUDE = 16 };
 
+/* Every plan makes dozens, so the usual ones go without printf. */
 void aw_kernel_define(aw_kernel_spec *spec, const char *name, int64_t value) {
-    aw_append(spec->defines, sizeof spec->defines, "%s=%" PRId64 " ", name, value);
+    enum { LONGEST_NUMBER = 20 };
+    size_t length = strlen(spec->defines);
+    if (value < 0 || length + strlen(name) + LONGEST_NUMBER + sizeof "= " > sizeof spec->defines) {
+        aw_append(spec->defines, sizeof spec->defines, "%s=%" PRId64 " ", name, value);
+        return;
+    }
+    char number[LONGEST_NUMBER + sizeof "= "], *first = number + sizeof number - sizeof " ";
+    memcpy(first, " ", sizeof " ");
+    do
+        *--first = (char)('0' + value % 10);
+    while (value /= 10);
+    *--first = '=';
+    stpcpy(stpcpy(spec->defines + length, name), first);
 }
 
 static const aw_embedded_file *find_file(const char *path, size_t length) {

@@ -18,6 +18,7 @@ typedef struct connection {
     uint64_t generation; /* of the settings that gave the path */
     char path[AW_STORE_PATH_BYTES];
     aw_database *database; /* NULL until the file exists */
+    uint32_t closed;       /* databases so far */
 } connection;
 
 static connection connections[AW_STORES] = {{AW_MUTEX_INIT}, {AW_MUTEX_INIT}, {AW_MUTEX_INIT}};
@@ -25,6 +26,7 @@ static connection connections[AW_STORES] = {{AW_MUTEX_INIT}, {AW_MUTEX_INIT}, {A
 static void disconnect(connection *to) {
     aw_database_close(to->database);
     to->database = NULL;
+    to->closed++;
 }
 
 /* A fork waits for open transactions, and the child makes connections of its own. */
@@ -172,4 +174,14 @@ bool aw_store_try_read(aw_store store, aw_database_fn work, void *context) {
 
 bool aw_store_try_write(aw_store store, aw_database_fn work, void *context) {
     return use(store, true, true, work, context) == AW_OK;
+}
+
+uint64_t aw_store_stamp(aw_store store) {
+    connection *to = NULL;
+    if (acquire(store, &to) != AW_OK)
+        return 0;
+    int64_t changes = to->database ? aw_database_changes(to->database) : -1;
+    uint64_t stamp = changes < 0 ? 0 : (uint64_t)to->closed << 32 | (uint64_t)changes;
+    aw_unlock(&to->lock);
+    return stamp;
 }

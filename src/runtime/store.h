@@ -27,4 +27,7 @@ aw_status aw_store_write(aw_store store, aw_database_fn work, void *context);
 bool aw_store_try_read(aw_store store, aw_database_fn work, void *context);
 bool aw_store_try_write(aw_store store, aw_database_fn work, void *context);
 
+/* A number that stays the same only while the store's contents do; 0 where that cannot be told. */
+uint64_t aw_store_stamp(aw_store store);
+
 #endif

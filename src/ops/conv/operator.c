@@ -2,6 +2,7 @@
 #include "ops/conv/layer.h"
 #include "ops/conv/line.h"
 #include "ops/conv/reference.h"
+#include "ops/conv/resize.h"
 #include "plan/solver.h"
 
 /* X(name) stands for aw_conv_name_solver. */
@@ -49,4 +50,5 @@ const aw_operator aw_conv_operator = {
     .layer = aw_conv_layer,
     .reference = aw_conv_reference,
     .epsilon = aw_conv_epsilon,
+    .resized = aw_conv_resized,
 };

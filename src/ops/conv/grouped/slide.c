@@ -10,7 +10,8 @@
  */
 static const double slowness = 1.1, written_back = 0.46;
 
-enum { LONGEST_AXIS = 1 << 28, LONGEST_STEP = 1 << 10, MOST_TAPS = 1 << 16, MOST_OFFERS = 12 };
+enum { LONGEST_AXIS = 1 << 28, LONGEST_STEP = 1 << 10, MOST_TAPS = 1 << 16 };
+enum { OFFERS_OF_A_KERNEL = 5 };
 
 static aw_status check(const aw_conv_spec *conv) {
     if (conv->pass == AW_CONV_GRAD_BIAS)
@@ -121,15 +122,18 @@ aw_status aw_slide_add_steps(aw_program *program, const aw_slide *slide,
 }
 
 void aw_offers_keep_best(aw_offers *offers, aw_offer offer) {
-    if (offers->count < MOST_OFFERS) {
-        aw_offers_add(offers, offer);
-        return;
+    aw_offer *slowest = NULL;
+    int rivals = 0;
+    for (aw_offer *other = offers->offer; other < offers->offer + offers->count; other++) {
+        if (other->config.value[0] != offer.config.value[0])
+            continue;
+        rivals++;
+        if (!slowest || other->microseconds > slowest->microseconds)
+            slowest = other;
     }
-    aw_offer *slowest = offers->offer;
-    for (int i = 1; i < offers->count; i++)
-        if (offers->offer[i].microseconds > slowest->microseconds)
-            slowest = &offers->offer[i];
-    if (offer.microseconds < slowest->microseconds)
+    if (rivals < OFFERS_OF_A_KERNEL)
+        aw_offers_add(offers, offer);
+    else if (offer.microseconds < slowest->microseconds)
         *slowest = offer;
 }
 

@@ -43,7 +43,7 @@ aw_status aw_slide_add_steps(aw_program *program, const aw_slide *slide,
                              const aw_device_info *device, aw_step *step, aw_slide_args *args,
                              int64_t splits);
 
-/* Adds an offer in place of the slowest, once there are enough to tune with. */
+/* Keeps the best few offers of each kernel, which a configuration's first parameter names. */
 void aw_offers_keep_best(aw_offers *offers, aw_offer offer);
 
 /* The time that it takes to move each tensor once. */

@@ -140,15 +140,28 @@ static aw_kernel_spec kernel_of(aw_dtype dtype, int pixels, bool fold) {
     return kernel;
 }
 
+static aw_status visit_widths(aw_dtype dtype, aw_kernel_visitor visit, void *context) {
+    for (int pixels = 1; pixels <= chunk_elements(dtype); pixels *= 2) {
+        aw_kernel_spec kernel = kernel_of(dtype, pixels, false);
+        AW_TRY(visit(context, &kernel));
+    }
+    return AW_OK;
+}
+
+static aw_status visit_halves(aw_kernel_visitor visit, void *context) {
+    return visit_widths(AW_F16, visit, context);
+}
+
+static aw_status visit_words(aw_kernel_visitor visit, void *context) {
+    return visit_widths(AW_F32, visit, context);
+}
+
 aw_status aw_relayout_kernels(aw_kernel_visitor visit, void *context) {
     static const aw_dtype dtypes[] = {AW_F16, AW_F32};
     for (int i = 0; i < AW_COUNT(dtypes); i++) {
         aw_kernel_spec kernel = kernel_of(dtypes[i], 1, true);
         AW_TRY(visit(context, &kernel));
-        for (int pixels = 1; pixels <= chunk_elements(dtypes[i]); pixels *= 2) {
-            kernel = kernel_of(dtypes[i], pixels, false);
-            AW_TRY(visit(context, &kernel));
-        }
+        AW_TRY(visit_widths(dtypes[i], visit, context));
     }
     return AW_OK;
 }
@@ -232,6 +245,8 @@ aw_status aw_relayout_add(aw_program *program, const aw_relayout *given, aw_plac
                     .packs = relayout.packs,
                     .arguments = &args,
                     .argument_bytes = sizeof args};
+    if (!relayout.packs && !fold && relayout.from.channel != 1) /* `pixels` follows the size */
+        step.variants = dtype == AW_F32 ? visit_words : visit_halves;
     int64_t bytes = relayout.groups * copy_outer(&relayout) * aw_relayout_view(&relayout).outer *
                     (int64_t)aw_dtype_size(dtype);
     *copy =

@@ -31,6 +31,7 @@ endforeach()
 foreach(device cpu cuda hip)
   anywave_test(solvers_${device} COMMAND check_solvers --device ${device} --size 5e6)
   anywave_test(operators_${device} COMMAND check_solvers --device ${device} --size 5e6 --operators)
+  anywave_test(fused_${device} COMMAND check_solvers --device ${device} --size 1e6 --fused --configs 2)
 endforeach()
 include(instruction_sets.cmake)
 
@@ -70,6 +71,10 @@ if(STAND_IN_TARGETS)
             $<TARGET_FILE:test_operator_values>)
   simulated_solvers(f16 gfx950 7 --count 4 --solver matrix --dtype f16) # its MFMA is twice as deep
   simulated_solvers(hopper sm_90 1 --count 8 --solver hopper)
+  simulated_solvers(fusions gfx90a 3 --fused --count 4 --solver matrix --dtype f16)
+  anywave_test(conv_fusion_sm_90 LABELS simulator ENVIRONMENT ANYWAVE_DEVICE=cuda
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/sim/run --build ${PROJECT_BINARY_DIR} --processors 4 sm_90
+            $<TARGET_FILE:test_conv_fusion>)
   simulated_solvers(blas sm_80 1 --count 8 --solver blas ENVIRONMENT ANYWAVE_GEMM_BACKEND=blas)
   simulated_solvers(blaslt sm_80 2 --count 8 --solver blas ENVIRONMENT ANYWAVE_GEMM_BACKEND=blaslt)
 endif()

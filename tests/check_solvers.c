@@ -7,6 +7,7 @@
 #include "plan/choice.h"
 #include "support/non_finite.h"
 #include "support/random_conv.h"
+#include "support/random_fusion.h"
 #include "support/random_op.h"
 #include "support/testing.h"
 
@@ -20,6 +21,7 @@ static const char usage[] =
     "usage: check_solvers [OPTIONS]\n"
     "  --device ID     [cpu]\n"
     "  --operators     the other operators' solvers, in place of convolution's\n"
+    "  --fused         convolutions with a norm, upsampling or statistics\n"
     "  --solver NAME   only the solvers whose names begin so\n"
     "  --dtype NAME    only f32, f16, bf16, f64 or int8\n"
     "  --count N       problems for each solver [40]\n"
@@ -30,7 +32,7 @@ static const char usage[] =
     "  --tight         no guards around inputs, for use under a memory checker\n"
     "  --verbose       print each command before it runs\n";
 
-enum { DRAWS_FOR_A_PROBLEM = 20000, MOST_FAILURES = 5 };
+enum { DRAWS_FOR_A_PROBLEM = 20000, FUSED_DRAWS = 1000, MOST_FAILURES = 5 };
 
 typedef struct harness {
     const char *device_id, *prefix;
@@ -38,7 +40,7 @@ typedef struct harness {
     int64_t count, configs;
     uint64_t seed;
     double size, seconds;
-    bool operators, tight, verbose;
+    bool operators, fused, tight, verbose;
     aw_device *device;
     aw_device_info info;
 } harness;
@@ -143,13 +145,15 @@ static void check_problem(const harness *run, record *done, const aw_problem *pr
 static aw_problem *next_problem(const harness *run, record *done, aw_offers *offers) {
     const char *name = done->solver->name;
     uint64_t stream = aw_hash(aw_hash(AW_HASH_START, name, strlen(name)), &run->seed, 8);
-    for (int i = 0; i < DRAWS_FOR_A_PROBLEM; i++) {
+    for (int i = 0; i < (run->fused ? FUSED_DRAWS : DRAWS_FOR_A_PROBLEM); i++) {
         uint64_t seed = stream + (uint64_t)done->draws++;
         aw_problem *problem = run->operators ? random_op(done->op, seed, run->dtype, run->size)
-                                             : random_conv(seed, run->dtype, run->size);
+                              : run->fused || done->solver->fuses
+                                  ? random_fusion(seed, run->dtype, run->size)
+                                  : random_conv(seed, run->dtype, run->size);
         offers->count = 0;
         if (problem->op == done->op && !aw_problem_is_empty(problem) &&
-            done->solver->offer(problem, &run->info, offers) == AW_OK && offers->count)
+            aw_solver_offer(done->solver, problem, &run->info, offers) == AW_OK && offers->count)
             return problem;
         aw_problem_destroy(problem);
     }
@@ -167,7 +171,8 @@ static bool must_be_reached(const harness *run, const aw_solver *solver) {
     int kernels = !solver->gpu;
     if (solver->kernels)
         solver->kernels(&run->info, count_kernel, &kernels);
-    return !strcmp(run->prefix, solver->name) || (kernels && run->dtype == ANY_DTYPE);
+    return !strcmp(run->prefix, solver->name) ||
+           (kernels && !run->fused && run->dtype == ANY_DTYPE);
 }
 
 static bool check_solver(const harness *run, const aw_operator *op, const aw_solver *solver,
@@ -231,6 +236,8 @@ static bool read_option(harness *run, int letter, const char *value) {
         return positive && (run->seconds = number) > 0;
     case 'o':
         return (run->operators = true);
+    case 'f':
+        return (run->fused = true);
     case 'T':
         return (run->tight = true);
     case 'v':
@@ -241,11 +248,19 @@ static bool read_option(harness *run, int letter, const char *value) {
 }
 
 static bool read_options(harness *run, int argc, char **argv) {
-    static const struct option options[] = {
-        {"device", 1, NULL, 'd'}, {"solver", 1, NULL, 'S'},  {"dtype", 1, NULL, 't'},
-        {"count", 1, NULL, 'n'},  {"configs", 1, NULL, 'c'}, {"size", 1, NULL, 'z'},
-        {"seed", 1, NULL, 'r'},   {"seconds", 1, NULL, 's'}, {"operators", 0, NULL, 'o'},
-        {"tight", 0, NULL, 'T'},  {"verbose", 0, NULL, 'v'}, {NULL}};
+    static const struct option options[] = {{"device", 1, NULL, 'd'},
+                                            {"solver", 1, NULL, 'S'},
+                                            {"dtype", 1, NULL, 't'},
+                                            {"count", 1, NULL, 'n'},
+                                            {"configs", 1, NULL, 'c'},
+                                            {"size", 1, NULL, 'z'},
+                                            {"seed", 1, NULL, 'r'},
+                                            {"seconds", 1, NULL, 's'},
+                                            {"operators", 0, NULL, 'o'},
+                                            {"tight", 0, NULL, 'T'},
+                                            {"verbose", 0, NULL, 'v'},
+                                            {"fused", 0, NULL, 'f'},
+                                            {NULL}};
     for (int letter; (letter = getopt_long(argc, argv, "", options, NULL)) != -1;)
         if (!read_option(run, letter, optarg ? optarg : ""))
             return false;

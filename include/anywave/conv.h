@@ -4,6 +4,13 @@
  * filter...], or [C, K / groups, filter...] when transposed. Each pass stores
  *
  *     output = activation(alpha * sum + bias[channel] + residual + beta * output)
+ *
+ * A forward pass in f32, f16 or bf16 can also take in its neighbours in a network. It then
+ * convolves
+ *
+ *     pad(upsample(input_activation(group_norm(x))))
+ *
+ * and measures y for the next norm. Each of the four is optional, and every solver takes them.
  */
 #ifndef ANYWAVE_CONV_H
 #define ANYWAVE_CONV_H
@@ -24,9 +31,19 @@ typedef enum aw_conv_operand {
     AW_CONV_Y = 2,
     AW_CONV_BIAS = 3,     /* optional; one value for each output channel, in its type or f32 */
     AW_CONV_RESIDUAL = 4, /* optional; the output's shape and type. It may be the output itself */
+
+    /* With norm_groups, as in AW_GROUP_NORM_APPLY: x's statistics, [parts, N, norm_groups, 3], and
+     * an optional weight and bias. */
+    AW_CONV_X_STATISTICS = 5,
+    AW_CONV_NORM_WEIGHT = 6,
+    AW_CONV_NORM_BIAS = 7,
+    /* Optional, and written as by AW_GROUP_NORM_MEASURE of y. Its shape, [1, N, groups, 3], gives
+     * the number of groups. */
+    AW_CONV_Y_STATISTICS = 8,
 } aw_conv_operand;
 
-#define AW_CONV_OPERANDS 5
+#define AW_CONV_OPERANDS 5       /* up to the residual */
+#define AW_CONV_FUSED_OPERANDS 9 /* all of them */
 
 typedef enum aw_pad_mode {
     AW_PAD_ZERO = 0,
@@ -49,10 +66,15 @@ typedef struct aw_conv_desc {
     bool transposed;  /* the adjoint of the convolution that takes y to x */
     bool flip_filter; /* true convolution, as in NNlib, instead of cross-correlation */
     bool allow_tf32;
-    bool scaled;  /* use alpha and beta; otherwise they are 1 and 0 */
-    double alpha; /* whole numbers for int8 */
-    double beta;  /* with 0, the output is not read */
-    double leaky_slope;
+    bool scaled;        /* use alpha and beta; otherwise they are 1 and 0 */
+    double alpha;       /* whole numbers for int8 */
+    double beta;        /* with 0, the output is not read */
+    double leaky_slope; /* of both activations */
+
+    int64_t norm_groups; /* 0 means no norm */
+    double norm_epsilon; /* 0 means 1e-5 */
+    aw_activation input_activation;
+    bool upsample; /* nearest 2x along every spatial axis; not with `transposed` */
 } aw_conv_desc;
 
 /* Describes the dense y of a forward pass, channels last if x is. The caller sets y->size. */

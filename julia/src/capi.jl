@@ -6,6 +6,7 @@ const AW_CONFIG_TEXT = 128
 const AW_SOFTMAX_OPERANDS = 2
 const AW_ATTENTION_OPERANDS = 4
 const AW_CONV_OPERANDS = 5
+const AW_CONV_FUSED_OPERANDS = 9
 const AW_ELEMENTWISE_OPERANDS = 4
 const AW_LINE_TEXT = 2048
 const AW_LINE_PROBLEMS = 4
@@ -88,6 +89,10 @@ const AW_CONV_W = aw_conv_operand(1)
 const AW_CONV_Y = aw_conv_operand(2)
 const AW_CONV_BIAS = aw_conv_operand(3)
 const AW_CONV_RESIDUAL = aw_conv_operand(4)
+const AW_CONV_X_STATISTICS = aw_conv_operand(5)
+const AW_CONV_NORM_WEIGHT = aw_conv_operand(6)
+const AW_CONV_NORM_BIAS = aw_conv_operand(7)
+const AW_CONV_Y_STATISTICS = aw_conv_operand(8)
 
 const aw_pad_mode = Cint
 const AW_PAD_ZERO = aw_pad_mode(0)
@@ -270,6 +275,10 @@ Base.@kwdef struct aw_conv_desc
     alpha::Cdouble = blank(Cdouble)
     beta::Cdouble = blank(Cdouble)
     leaky_slope::Cdouble = blank(Cdouble)
+    norm_groups::Int64 = blank(Int64)
+    norm_epsilon::Cdouble = blank(Cdouble)
+    input_activation::aw_activation = blank(aw_activation)
+    upsample::Bool = blank(Bool)
 end
 
 Base.@kwdef struct aw_elementwise_desc

@@ -10,6 +10,7 @@ AW_CONFIG_TEXT = 128
 AW_SOFTMAX_OPERANDS = 2
 AW_ATTENTION_OPERANDS = 4
 AW_CONV_OPERANDS = 5
+AW_CONV_FUSED_OPERANDS = 9
 AW_ELEMENTWISE_OPERANDS = 4
 AW_LINE_TEXT = 2048
 AW_LINE_PROBLEMS = 4
@@ -103,6 +104,10 @@ class aw_conv_operand(IntEnum):
     AW_CONV_Y = 2
     AW_CONV_BIAS = 3
     AW_CONV_RESIDUAL = 4
+    AW_CONV_X_STATISTICS = 5
+    AW_CONV_NORM_WEIGHT = 6
+    AW_CONV_NORM_BIAS = 7
+    AW_CONV_Y_STATISTICS = 8
 
 
 class aw_pad_mode(IntEnum):
@@ -301,6 +306,10 @@ class aw_conv_desc(c.Structure):
         ("alpha", c.c_double),
         ("beta", c.c_double),
         ("leaky_slope", c.c_double),
+        ("norm_groups", c.c_int64),
+        ("norm_epsilon", c.c_double),
+        ("input_activation", c.c_int),
+        ("upsample", c.c_bool),
     )
 
 

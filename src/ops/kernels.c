@@ -10,11 +10,16 @@
 #include <string.h>
 
 static aw_status add_all(const aw_device_info *device, aw_kernel_list *list) {
-    for (const aw_operator *const *op = aw_operators; *op; op++)
-        for (const aw_solver *const *solver = (*op)->solvers; *solver; solver++)
-            if ((*solver)->gpu && (*solver)->kernels)
-                AW_TRY((*solver)->kernels(device, aw_kernel_list_visitor,
-                                          &(aw_listing){list, *solver}));
+    for (const aw_operator *const *op = aw_operators; *op; op++) {
+        for (const aw_solver *const *solver = (*op)->solvers; *solver; solver++) {
+            aw_listing listing = {list, *solver};
+            if (!(*solver)->gpu || !(*solver)->kernels)
+                continue;
+            AW_TRY((*solver)->kernels(device, aw_kernel_list_visitor, &listing));
+            if ((*op)->kernel) /* listed once, under the first solver */
+                AW_TRY(aw_kernel_list_visitor(&listing, (*op)->kernel));
+        }
+    }
     return AW_OK;
 }
 

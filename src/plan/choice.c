@@ -23,7 +23,7 @@ static aw_status ask(const aw_solver *solver, const aw_problem *problem,
     offers->count = 0;
     if (aw_problem_is_empty(problem))
         return AW_REFUSE("the output is empty, so there is nothing to compute");
-    AW_TRY(solver->offer(problem, device, offers));
+    AW_TRY(aw_solver_offer(solver, problem, device, offers));
     return offers->count ? AW_OK : AW_REFUSE("none of its configurations fits");
 }
 
@@ -87,7 +87,10 @@ aw_status aw_choices_gather(const aw_problem *problem, const aw_device_info *dev
 aw_status aw_choice_build(const aw_choice *choice, const aw_problem *problem,
                           const aw_device_info *device, aw_program *program) {
     *program = (aw_program){0};
-    aw_status status = choice->solver->build(problem, device, &choice->offer.config, program);
+    const aw_config *config = &choice->offer.config;
+    aw_status status = problem->op->build
+                           ? problem->op->build(choice->solver, problem, device, config, program)
+                           : choice->solver->build(problem, device, config, program);
     if (status != AW_OK)
         aw_program_free(program);
     return status;

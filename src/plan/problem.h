@@ -7,6 +7,8 @@
 #include <anywave/line.h>
 
 typedef struct aw_solver aw_solver;
+struct aw_config;
+struct aw_offers;
 
 /* One output as the reference gives it, with what its accuracy bound depends on. */
 typedef struct aw_expected {
@@ -47,6 +49,15 @@ typedef struct aw_operator {
      * index-th of a few sizes that between them call for every kind of kernel; AW_NOT_FOUND past
      * the last. */
     aw_status (*resized)(const aw_problem *problem, int index, aw_problem **resized);
+
+    /* Optional. They are called in place of a solver's own two, and add the steps for whatever part
+     * of a problem that solver knows nothing of. */
+    aw_status (*offer)(const aw_solver *solver, const aw_problem *problem,
+                       const aw_device_info *device, struct aw_offers *offers);
+    aw_status (*build)(const aw_solver *solver, const aw_problem *problem,
+                       const aw_device_info *device, const struct aw_config *config,
+                       aw_program *program);
+    const aw_kernel_spec *kernel; /* one that only those steps launch */
 } aw_operator;
 
 typedef struct aw_operand {
@@ -54,6 +65,7 @@ typedef struct aw_operand {
     bool weights;       /* what aw_packed_create takes */
     bool may_be_output; /* an input that may have exactly the output's address */
     bool positive;      /* an input whose values cannot be negative */
+    bool summary;       /* an output that depends on all of another, and so has no reference */
     int32_t choices;    /* unless 0, an input of integers from 0 to below this */
     aw_tensor_desc tensor;
 } aw_operand;

@@ -38,6 +38,7 @@ struct aw_solver {
     const char *name; /* stored in databases: never reused for something else */
     int revision;     /* raise it when stored timings or configurations no longer hold */
     bool gpu;
+    bool fuses; /* it takes whole problems, where the operator would hide their fusions from it */
     const char *parameters[AW_MAX_PARAMETERS];
 
     /* Adds every configuration that works for the problem, or refuses with a reason. A layer keeps
@@ -54,5 +55,12 @@ struct aw_solver {
      */
     aw_status (*kernels)(const aw_device_info *device, aw_kernel_visitor visit, void *context);
 };
+
+/* A solver's offers, by way of its operator. */
+static inline aw_status aw_solver_offer(const aw_solver *solver, const aw_problem *problem,
+                                        const aw_device_info *device, aw_offers *offers) {
+    return problem->op->offer ? problem->op->offer(solver, problem, device, offers)
+                              : solver->offer(problem, device, offers);
+}
 
 #endif

@@ -22,9 +22,11 @@ static aw_status check_output(aw_trial *trial, int operand, aw_trial_tally *tall
     const aw_trial_buffer *output = &trial->operands[operand];
     aw_trial_samples *samples = &trial->samples[operand];
     report->elements += aw_tensor_elements(&output->tensor);
-    if (!samples->sample) /* while a GPU works */
+    bool compared = !trial->problem->operands[operand].summary;
+    if (compared && !samples->sample) /* while a GPU works */
         AW_TRY(aw_trial_samples_compute(samples, trial->problem, operand, &trial->options));
-    AW_TRY(aw_trial_samples_compare(samples, &trial->probe, output, report));
+    if (compared)
+        AW_TRY(aw_trial_samples_compare(samples, &trial->probe, output, report));
     AW_TRY(aw_trial_tally_elements(&trial->probe, output, tally));
     if (tally->not_finite)
         FAULT(report, "%llu outputs are unwritten or not finite", tally->not_finite);

@@ -29,28 +29,33 @@ int64_t aw_part_scratch_bytes(const aw_part *part) {
     return (int64_t)(part->program.workspace_bytes + part->program.packed_bytes);
 }
 
-static aw_place relocate(const aw_part *part, aw_place inner, const aw_place *operands,
-                         aw_place scratch) {
+static aw_place relocate(aw_place inner, const aw_place *operands, aw_place workspace,
+                         aw_place packed) {
     if (inner.slot == AW_SLOT_NONE)
         return inner;
-    aw_place outer =
-        inner.slot >= AW_SLOT_OPERAND ? operands[inner.slot - AW_SLOT_OPERAND] : scratch;
-    if (inner.slot == AW_SLOT_PACKED)
-        outer.offset += (int64_t)part->program.workspace_bytes;
+    aw_place outer = inner.slot >= AW_SLOT_OPERAND  ? operands[inner.slot - AW_SLOT_OPERAND]
+                     : inner.slot == AW_SLOT_PACKED ? packed
+                                                    : workspace;
     outer.offset += inner.offset;
     return outer;
 }
 
-aw_status aw_part_add(aw_program *program, const aw_part *part, const aw_place *operands,
-                      aw_place scratch) {
+aw_status aw_part_add_packed(aw_program *program, const aw_part *part, const aw_place *operands,
+                             aw_place workspace, aw_place packed) {
     for (int i = 0; i < part->program.step_count; i++) {
         aw_step step = part->program.steps[i];
-        step.packs = false;
+        step.packs = step.packs && packed.slot == AW_SLOT_PACKED;
         for (int b = 0; b < step.binding_count; b++)
-            step.bindings[b].place = relocate(part, step.bindings[b].place, operands, scratch);
+            step.bindings[b].place = relocate(step.bindings[b].place, operands, workspace, packed);
         AW_TRY(aw_program_add(program, &step));
     }
     return AW_OK;
+}
+
+aw_status aw_part_add(aw_program *program, const aw_part *part, const aw_place *operands,
+                      aw_place scratch) {
+    aw_place packed = {scratch.slot, scratch.offset + (int64_t)part->program.workspace_bytes};
+    return aw_part_add_packed(program, part, operands, scratch, packed);
 }
 
 aw_tensor_desc aw_matrix_within(const aw_tensor_desc *tensor) {

@@ -21,6 +21,11 @@ int64_t aw_part_scratch_bytes(const aw_part *part);
 aw_status aw_part_add(aw_program *program, const aw_part *part, const aw_place *operands,
                       aw_place scratch);
 
+/* The same with a place of its own for packed weights. In AW_SLOT_PACKED, they can be packed ahead.
+ */
+aw_status aw_part_add_packed(aw_program *program, const aw_part *part, const aw_place *operands,
+                             aw_place workspace, aw_place packed);
+
 /* The matrix in the last two axes of a tensor, aligned as it is anywhere along the others. */
 aw_tensor_desc aw_matrix_within(const aw_tensor_desc *tensor);
 

@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/tensor.h"
+#include "ops/conv/fusion/fusion.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -54,7 +55,8 @@ aw_status aw_conv_read_desc(aw_conv_desc *conv, const aw_conv_desc *theirs, int 
     conv->alpha = given.scaled ? given.alpha + 0.0 : 1; /* adding 0 turns -0 into 0 */
     conv->beta = given.scaled ? given.beta + 0.0 : 0;
     conv->scaled = conv->alpha != 1 || conv->beta != 0;
-    conv->leaky_slope = given.activation == AW_LEAKY_RELU ? given.leaky_slope + 0.0 : 0;
+    bool leaks = given.activation == AW_LEAKY_RELU || given.input_activation == AW_LEAKY_RELU;
+    conv->leaky_slope = leaks ? given.leaky_slope + 0.0 : 0;
     if (conv->groups < 1)
         return AW_FAIL(AW_INVALID, "groups is %" PRId64 "; it must be at least 1", conv->groups);
     if ((unsigned)conv->activation > AW_GELU)
@@ -67,7 +69,7 @@ aw_status aw_conv_read_desc(aw_conv_desc *conv, const aw_conv_desc *theirs, int 
                        conv->alpha, conv->beta, conv->leaky_slope);
     for (int i = 0; i < axes && i < 3; i++)
         AW_TRY(read_axis(conv, &given, i));
-    return AW_OK;
+    return aw_fusion_read_desc(conv, &given);
 }
 
 static aw_status check_extents(const aw_tensor_desc *tensor, const char *name, int first) {
@@ -131,7 +133,7 @@ aw_status aw_conv_output_shape(const aw_conv_desc *conv, const aw_tensor_desc *x
     shape[0] = x->shape[0];
     shape[1] = conv->transposed ? w->shape[1] * conv->groups : w->shape[0];
     for (int i = 2; i < x->rank; i++)
-        AW_TRY(output_size(conv, i - 2, x->shape[i], w->shape[i], &shape[i]));
+        AW_TRY(output_size(conv, i - 2, x->shape[i] << conv->upsample, w->shape[i], &shape[i]));
     return AW_OK;
 }
 
@@ -233,12 +235,15 @@ aw_status aw_conv_check(aw_conv_spec *conv, aw_conv_pass pass, const aw_conv_des
     aw_operand *operands = conv->base.operands;
     const char *const *names = aw_conv_operator.operand_names;
     aw_conv_operand output = outputs[pass];
-    for (int i = pass == AW_CONV_GRAD_BIAS ? AW_CONV_Y : 0; i < AW_CONV_OPERANDS; i++) {
+    for (int i = pass == AW_CONV_GRAD_BIAS ? AW_CONV_Y : 0; i < AW_CONV_FUSED_OPERANDS; i++) {
         const aw_tensor_desc *given = i < tensor_count ? tensors[i] : NULL;
         if (given || i <= AW_CONV_Y || i == (int)output)
             AW_TRY(aw_operand_read(&operands[i], given, names[i]));
     }
     AW_TRY(aw_conv_read_desc(&conv->given, desc, operands[AW_CONV_Y].tensor.rank - 2));
+    if (pass != AW_CONV_FORWARD && aw_conv_is_fused(conv))
+        return AW_FAIL(AW_INVALID, "only a forward pass takes a norm, an input activation, "
+                                   "upsampling or statistics");
     if (pass == AW_CONV_GRAD_BIAS)
         forget_geometry(&conv->given, operands[AW_CONV_Y].tensor.rank - 2);
     operands[output].written = true;
@@ -249,6 +254,7 @@ aw_status aw_conv_check(aw_conv_spec *conv, aw_conv_pass pass, const aw_conv_des
     AW_TRY(pass == AW_CONV_GRAD_BIAS ? check_bias_gradient(conv) : check_product(conv));
     AW_TRY(check_epilogue(conv, output));
     AW_TRY(aw_tensor_check_writable(&operands[output].tensor, names[output]));
+    AW_TRY(aw_fusion_check(conv));
     aw_conv_normalize(conv);
     return AW_OK;
 }

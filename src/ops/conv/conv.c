@@ -41,6 +41,6 @@ aw_status aw_conv(aw_stream *stream, aw_conv_pass pass, const aw_conv_desc *conv
     aw_placed_tensors placed;
     AW_TRY(aw_tensors_at(&aw_conv_operator, tensors, operands, operand_count, &placed));
     aw_conv_spec spec;
-    AW_TRY(aw_conv_check(&spec, pass, conv, placed.present, AW_CONV_OPERANDS));
+    AW_TRY(aw_conv_check(&spec, pass, conv, placed.present, AW_CONV_FUSED_OPERANDS));
     return aw_call(stream, &spec.base, operands, operand_count);
 }

@@ -15,5 +15,9 @@ double aw_conv_layer(const aw_problem *problem, char key[AW_LINE_TEXT]) {
     for (int i = 0; i < 3; i++)
         aw_append(key, AW_LINE_TEXT, " %" PRId64 "/%" PRId64 "/%" PRId64, conv->axis[i].filter,
                   conv->axis[i].stride, conv->axis[i].dilation);
+    if (aw_conv_is_fused(conv))
+        aw_append(key, AW_LINE_TEXT, " fused%d%d%d",
+                  conv->given.norm_groups || conv->given.input_activation, conv->given.upsample,
+                  problem->operands[AW_CONV_Y_STATISTICS].written);
     return (double)conv->batch * (double)aw_conv_out_pixels(conv);
 }

@@ -9,7 +9,8 @@ const char *const aw_line_commands[] = {
 };
 
 const char *const aw_line_pad_modes[] = {"zero", "reflect", "replicate", "circular", NULL};
-const char *const aw_line_operands[AW_CONV_OPERANDS] = {"in", "fil", "out", "bias", "residual"};
+const char *const aw_line_operands[AW_CONV_FUSED_OPERANDS] = {
+    "in", "fil", "out", "bias", "residual", NULL, "norm_weight", "norm_bias"};
 
 static const char *const modes[] = {"conv", "trans", NULL};
 static const char *const paddings[] = {"default", "same", "valid", NULL};
@@ -118,6 +119,16 @@ static const flag table[] = {
     {0, "out_align", FROM(alignment[AW_CONV_Y], 1)},
     {0, "bias_align", FROM(alignment[AW_CONV_BIAS], 1)},
     {0, "residual_align", FROM(alignment[AW_CONV_RESIDUAL], 1)},
+    {0, "norm_groups", FROM(norm_groups, 0)},
+    {0, "norm_epsilon", REAL, AT(norm_epsilon)},
+    {0, "norm_parts", FROM(norm_parts, 1)},
+    {0, "norm_weight", NAMED(norm_weight, aw_line_dtypes)},
+    {0, "norm_bias", NAMED(norm_bias, aw_line_dtypes)},
+    {0, "norm_weight_strides", LIST, AT(strides[AW_CONV_NORM_WEIGHT]), INT64_MIN, INT64_MAX},
+    {0, "norm_bias_strides", LIST, AT(strides[AW_CONV_NORM_BIAS]), INT64_MIN, INT64_MAX},
+    {0, "in_activation", NAMED(in_activation, aw_line_activations)},
+    {0, "upsample", RANGE(upsample, 0, 1)},
+    {0, "out_groups", FROM(out_groups, 0)},
     {0, "config", WORD, AT(config)},
     {0, "device", IGNORED},
 };
@@ -126,6 +137,7 @@ static const aw_line_flags defaults = {
     .axes = 2, .batch = 100, .in_channels = 3, .out_channels = 32, .groups = 1,
     .in = {32, 32, 32}, .filter = {3, 3, 3}, .stride = {1, 1, 1}, .dilation = {1, 1, 1},
     .strict = 1, .bias_dtype = -1, .alpha = 1, .slope = 0.01, .verify = 1,
+    .norm_parts = 1, .norm_weight = -1, .norm_bias = -1,
 };
 /* clang-format on */
 

@@ -45,7 +45,11 @@ static aw_status describe_conv(const aw_line_flags *flags, aw_conv_desc *conv) {
                            .scaled = true,
                            .alpha = flags->alpha,
                            .beta = flags->beta,
-                           .leaky_slope = flags->slope};
+                           .leaky_slope = flags->slope,
+                           .norm_groups = flags->norm_groups,
+                           .norm_epsilon = flags->norm_epsilon,
+                           .input_activation = (aw_activation)flags->in_activation,
+                           .upsample = flags->upsample};
     if (flags->in_channels % conv->groups || flags->out_channels % conv->groups)
         return AW_FAIL(AW_INVALID,
                        "-g is %" PRId64 "; it must divide -c (%" PRId64 ") and -k (%" PRId64 ")",
@@ -131,12 +135,42 @@ static aw_status describe_tensors(const aw_line_flags *flags, const aw_conv_desc
     return place(flags, AW_CONV_Y, flags->layout[AW_CONV_Y], y);
 }
 
+static aw_status describe_statistics(const aw_line_flags *flags, int64_t parts, int64_t groups,
+                                     aw_tensor_desc *statistics) {
+    const int64_t shape[] = {parts, flags->batch, groups, 3};
+    return aw_tensor_init(statistics, sizeof *statistics, AW_F32, 4, shape, AW_CHANNELS_FIRST);
+}
+
+/* Fills the operands after the residual. */
+static aw_status describe_fusions(const aw_line_flags *flags, aw_tensor_desc *tensors,
+                                  const aw_tensor_desc **present) {
+    for (aw_conv_operand i = AW_CONV_X_STATISTICS; i < AW_CONV_FUSED_OPERANDS; i++) {
+        if (i == AW_CONV_X_STATISTICS || i == AW_CONV_Y_STATISTICS) {
+            bool given = i == AW_CONV_X_STATISTICS;
+            int64_t groups = given ? flags->norm_groups : flags->out_groups;
+            if (!groups)
+                continue;
+            AW_TRY(describe_statistics(flags, given ? flags->norm_parts : 1, groups, &tensors[i]));
+        } else {
+            int64_t dtype = i == AW_CONV_NORM_WEIGHT ? flags->norm_weight : flags->norm_bias;
+            if (dtype < 0)
+                continue;
+            tensors[i] =
+                (aw_tensor_desc){sizeof *tensors, (aw_dtype)dtype, 1, {flags->in_channels}};
+            AW_TRY(place(flags, i, flags->layout[i], &tensors[i]));
+        }
+        present[i] = &tensors[i];
+    }
+    return AW_OK;
+}
+
 static aw_status make_problem(const aw_line_flags *flags, aw_conv_pass pass, aw_problem **problem) {
     aw_conv_desc conv;
-    aw_tensor_desc tensors[AW_CONV_OPERANDS];
-    const aw_tensor_desc *present[AW_CONV_OPERANDS] = {&tensors[0], &tensors[1], &tensors[2]};
+    aw_tensor_desc tensors[AW_CONV_FUSED_OPERANDS];
+    const aw_tensor_desc *present[AW_CONV_FUSED_OPERANDS] = {&tensors[0], &tensors[1], &tensors[2]};
     AW_TRY(describe_conv(flags, &conv));
     AW_TRY(describe_tensors(flags, &conv, tensors));
+    AW_TRY(describe_fusions(flags, tensors, present));
 
     aw_conv_operand side = pass == AW_CONV_GRAD_INPUT ? AW_CONV_X : AW_CONV_Y;
     bool has_epilogue = pass == AW_CONV_FORWARD || pass == AW_CONV_GRAD_INPUT;
@@ -156,14 +190,15 @@ static aw_status make_problem(const aw_line_flags *flags, aw_conv_pass pass, aw_
         AW_TRY(place(flags, AW_CONV_BIAS, flags->layout[AW_CONV_BIAS], bias));
         present[AW_CONV_BIAS] = bias;
     }
-    return aw_conv_problem(pass, &conv, present, AW_CONV_OPERANDS, problem);
+    return aw_conv_problem(pass, &conv, present, AW_CONV_FUSED_OPERANDS, problem);
 }
 
 static int64_t passes_of(const aw_line_flags *flags) {
     int64_t gradients = AW_LINE_PASS(AW_CONV_GRAD_INPUT) | AW_LINE_PASS(AW_CONV_GRAD_WEIGHT);
     int64_t passes = flags->passes;
+    bool fused = flags->norm_groups || flags->in_activation || flags->upsample || flags->out_groups;
     if (!passes)
-        passes = AW_LINE_PASS(AW_CONV_FORWARD) | (flags->dtype == AW_I8 ? 0 : gradients);
+        passes = AW_LINE_PASS(AW_CONV_FORWARD) | (flags->dtype == AW_I8 || fused ? 0 : gradients);
     return flags->bias && (passes & gradients) ? passes | AW_LINE_PASS(AW_CONV_GRAD_BIAS) : passes;
 }
 

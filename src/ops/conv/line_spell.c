@@ -99,8 +99,30 @@ static void put_epilogue(char *line, const aw_conv_spec *conv) {
         PUT(" --beta %s", aw_os_spell_real(desc->beta).text);
     if (desc->activation != AW_IDENTITY)
         PUT(" --activation %s", aw_line_activations[desc->activation]);
-    if (desc->activation == AW_LEAKY_RELU)
+    if (desc->activation == AW_LEAKY_RELU || desc->input_activation == AW_LEAKY_RELU)
         PUT(" --slope %s", aw_os_spell_real(desc->leaky_slope).text);
+}
+
+static void put_fusions(char *line, const aw_conv_spec *conv) {
+    const aw_conv_desc *desc = &conv->given;
+    const aw_operand *operands = conv->base.operands;
+    if (desc->norm_groups)
+        PUT(" --norm_groups %" PRId64 " --norm_epsilon %s", desc->norm_groups,
+            aw_os_spell_real(desc->norm_epsilon).text);
+    if (operands[AW_CONV_X_STATISTICS].tensor.shape[0] > 1)
+        PUT(" --norm_parts %" PRId64, operands[AW_CONV_X_STATISTICS].tensor.shape[0]);
+    for (aw_conv_operand i = AW_CONV_NORM_WEIGHT; i <= AW_CONV_NORM_BIAS; i++) {
+        if (operands[i].read)
+            PUT(" --%s %s", aw_line_operands[i], aw_dtype_name(operands[i].tensor.dtype));
+        if (operands[i].read && !aw_tensor_has_layout(&operands[i].tensor, AW_CHANNELS_FIRST))
+            PUT(" --%s_strides %" PRId64, aw_line_operands[i], operands[i].tensor.strides[0]);
+    }
+    if (desc->input_activation != AW_IDENTITY)
+        PUT(" --in_activation %s", aw_line_activations[desc->input_activation]);
+    if (desc->upsample)
+        PUT(" --upsample 1");
+    if (operands[AW_CONV_Y_STATISTICS].written)
+        PUT(" --out_groups %" PRId64, operands[AW_CONV_Y_STATISTICS].tensor.shape[2]);
 }
 
 void aw_conv_spell(const aw_problem *problem, char line[AW_LINE_TEXT]) {
@@ -118,4 +140,5 @@ void aw_conv_spell(const aw_problem *problem, char line[AW_LINE_TEXT]) {
     if (desc->flip_filter)
         PUT(" --flip 1");
     put_epilogue(line, conv);
+    put_fusions(line, conv);
 }

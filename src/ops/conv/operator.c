@@ -1,4 +1,6 @@
 /* Convolution's entry in plan/: its operands, its solvers and its reference. */
+#include "ops/conv/fusion/fusion.h"
+#include "ops/conv/fusion/upsample.h"
 #include "ops/conv/layer.h"
 #include "ops/conv/line.h"
 #include "ops/conv/reference.h"
@@ -30,7 +32,8 @@ SOLVERS(DECLARE)
 
 static const aw_solver *const solvers[] = {SOLVERS(ROW) NULL};
 
-static const char *const operand_names[AW_CONV_OPERANDS] = {"x", "w", "y", "bias", "residual"};
+static const char *const operand_names[AW_CONV_FUSED_OPERANDS] = {
+    "x", "w", "y", "bias", "residual", "x_statistics", "norm_weight", "norm_bias", "y_statistics"};
 
 static void describe(const aw_problem *problem, aw_problem_info *info) {
     static const char *const passes[] = {"fwd", "dgrad", "wgrad", "bgrad"};
@@ -43,12 +46,16 @@ static void describe(const aw_problem *problem, aw_problem_info *info) {
 const aw_operator aw_conv_operator = {
     .name = "conv",
     .problem_bytes = sizeof(aw_conv_spec),
-    .operand_count = AW_CONV_OPERANDS,
+    .operand_count = AW_CONV_FUSED_OPERANDS,
     .operand_names = operand_names,
     .solvers = solvers,
     .describe = describe,
     .layer = aw_conv_layer,
     .reference = aw_conv_reference,
+    .reference_operations = aw_conv_reference_operations,
     .epsilon = aw_conv_epsilon,
     .resized = aw_conv_resized,
+    .offer = aw_fusion_offer,
+    .build = aw_fusion_build,
+    .kernel = &aw_upsample_kernel,
 };

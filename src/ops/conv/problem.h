@@ -63,6 +63,15 @@ static inline bool aw_conv_has(const aw_conv_view *view) {
     return view->place.slot != AW_SLOT_NONE;
 }
 
+/* Whether there is more to it than a convolution and its epilogue. Solvers meet only the rest: see
+ * fusion/fusion.h. */
+static inline bool aw_conv_is_fused(const aw_conv_spec *conv) {
+    bool fused = conv->given.norm_groups || conv->given.input_activation || conv->given.upsample;
+    for (int i = AW_CONV_OPERANDS; i < AW_CONV_FUSED_OPERANDS; i++)
+        fused = fused || conv->base.operands[i].read || conv->base.operands[i].written;
+    return fused;
+}
+
 static inline int64_t aw_conv_taps(const aw_conv_spec *conv) {
     return conv->axis[0].filter * conv->axis[1].filter * conv->axis[2].filter;
 }

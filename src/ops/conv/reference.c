@@ -9,6 +9,7 @@
 
 #include "base/tensor.h"
 #include "ops/common/reference.h"
+#include "ops/norm/norm.h"
 
 #include <math.h>
 
@@ -24,6 +25,13 @@ typedef struct summation {
     /* The innermost loop, over channels, or over samples in a weight gradient. */
     int64_t length, step[ROLES];
     int64_t terms; /* so far */
+
+    /* Where x is normalised or activated first: the problem, the channel at which the innermost
+     * loop starts, and the sum of the squares of the values so far. */
+    const aw_conv_spec *prepared;
+    uint64_t seed;
+    int64_t first_channel;
+    double squares;
 } summation;
 
 /* The image position that stands at a place in the padded image, or -1 for a zero. */
@@ -42,7 +50,36 @@ static int64_t unpad(aw_pad_mode mode, int64_t size, int64_t place) {
     }
 }
 
+static double prepared_value(const summation *sum, int64_t channel, double value) {
+    const aw_problem *problem = &sum->prepared->base;
+    const aw_conv_desc *desc = sum->desc;
+    if (desc->norm_groups) {
+        int64_t channels = problem->operands[AW_CONV_X].tensor.shape[1] / desc->norm_groups;
+        aw_norm_moments group = aw_norm_reference_merge(problem, sum->seed, AW_CONV_X_STATISTICS,
+                                                        sum->index[0], channel / channels);
+        value = (value - group.mean) / sqrt(group.variance + desc->norm_epsilon);
+        if (problem->operands[AW_CONV_NORM_WEIGHT].read)
+            value *= aw_reference_input(problem, sum->seed, AW_CONV_NORM_WEIGHT, &channel);
+        value += aw_reference_input(problem, sum->seed, AW_CONV_NORM_BIAS, &channel);
+    }
+    return aw_reference_activate(desc->input_activation, desc->leaky_slope, value);
+}
+
+static double sum_prepared(summation *sum, const int64_t *offset) {
+    int x = sum->fixed == IMAGE ? RESPONSE : IMAGE;
+    double total = 0;
+    for (int64_t i = 0; i < sum->length; i++) {
+        double value = prepared_value(sum, sum->first_channel + i,
+                                      aw_random_value(sum->data[x], offset[x] + i * sum->step[x]));
+        total += value * aw_random_value(sum->data[FILTER], offset[FILTER] + i * sum->step[FILTER]);
+        sum->squares += value * value;
+    }
+    return total;
+}
+
 static double sum_innermost(summation *sum, const int64_t *offset) {
+    if (sum->prepared)
+        return sum_prepared(sum, offset);
     int a = (sum->fixed + 1) % ROLES, b = (sum->fixed + 2) % ROLES;
     double total = 0;
     for (int64_t i = 0; i < sum->length; i++)
@@ -60,13 +97,14 @@ static double sum_pair(summation *sum, int axis, const int64_t *offset, int64_t 
     const aw_conv_desc *desc = sum->desc;
     int i = axis - 2;
     int64_t place = response * desc->stride[i] + tap * desc->dilation[i] - desc->pad_low[i];
+    place = unpad(desc->pad_mode[i], sum->tensor[IMAGE]->shape[axis] << desc->upsample, place);
+    if (place < 0)
+        return 0;
     int64_t at[ROLES] = {
-        [IMAGE] = unpad(desc->pad_mode[i], sum->tensor[IMAGE]->shape[axis], place),
+        [IMAGE] = place >> desc->upsample,
         [FILTER] = desc->flip_filter ? sum->tensor[FILTER]->shape[axis] - 1 - tap : tap,
         [RESPONSE] = response,
     };
-    if (at[IMAGE] < 0)
-        return 0;
     int64_t inner[ROLES];
     for (int role = 0; role < ROLES; role++)
         inner[role] = offset[role] + at[role] * sum->tensor[role]->strides[axis];
@@ -123,12 +161,14 @@ static void start_sum(summation *sum, int64_t *offset) {
     int64_t group_images = sum->tensor[FILTER]->shape[1];
     if (sum->fixed == RESPONSE) {
         sum->length = group_images;
-        offset[IMAGE] = index[0] * image[0] + index[1] / group_responses * group_images * image[1];
+        sum->first_channel = index[1] / group_responses * group_images;
+        offset[IMAGE] = index[0] * image[0] + sum->first_channel * image[1];
         offset[FILTER] = index[1] * filter[0];
         sum->step[IMAGE] = image[1];
         sum->step[FILTER] = filter[1];
     } else if (sum->fixed == IMAGE) {
         int64_t first = index[1] / group_images * group_responses;
+        sum->first_channel = first;
         sum->length = group_responses;
         offset[RESPONSE] = index[0] * response[0] + first * response[1];
         offset[FILTER] = first * filter[0] + index[1] % group_images * filter[1];
@@ -148,7 +188,8 @@ static double sum_products(const aw_conv_spec *conv, uint64_t seed, const int64_
     bool transposed = conv->given.transposed;
     const int operand[ROLES] = {transposed ? AW_CONV_Y : AW_CONV_X, AW_CONV_W,
                                 transposed ? AW_CONV_X : AW_CONV_Y};
-    summation sum = {.desc = &conv->given, .index = index};
+    summation sum = {.desc = &conv->given, .index = index, .seed = seed};
+    sum.prepared = conv->given.norm_groups || conv->given.input_activation ? conv : NULL;
     *spread = 1;
     for (int role = 0; role < ROLES; role++) {
         sum.tensor[role] = &conv->base.operands[operand[role]].tensor;
@@ -161,7 +202,8 @@ static double sum_products(const aw_conv_spec *conv, uint64_t seed, const int64_
     int64_t offset[ROLES] = {0};
     start_sum(&sum, offset);
     double total = sum_axes(&sum, 2, offset);
-    *spread *= sqrt((double)sum.terms);
+    *spread = sum.prepared ? sqrt(sum.squares) * aw_random_rms(sum.data[FILTER])
+                           : *spread * sqrt((double)sum.terms);
     return total;
 }
 
@@ -200,6 +242,15 @@ aw_expected aw_conv_reference(const aw_problem *problem, uint64_t seed, const in
                                     1);
     return (aw_expected){aw_reference_activate(desc->activation, desc->leaky_slope, linear), linear,
                          fabs(desc->alpha) * spread};
+}
+
+double aw_conv_reference_operations(const aw_problem *problem) {
+    const aw_conv_spec *conv = aw_conv_of(problem);
+    if (!conv->given.norm_groups && !conv->given.input_activation)
+        return 0;
+    double terms = (double)aw_tensor_elements(&problem->operands[AW_CONV_W].tensor) /
+                   (double)problem->operands[AW_CONV_Y].tensor.shape[1];
+    return terms * (double)(16 + 16 * problem->operands[AW_CONV_X_STATISTICS].tensor.shape[0]);
 }
 
 double aw_conv_epsilon(const aw_problem *problem) {

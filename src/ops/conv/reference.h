@@ -7,6 +7,7 @@
 aw_expected aw_conv_reference(const aw_problem *problem, uint64_t seed, const int64_t *index);
 
 /* The eps of the accuracy bound. */
+double aw_conv_reference_operations(const aw_problem *problem);
 double aw_conv_epsilon(const aw_problem *problem);
 
 #endif

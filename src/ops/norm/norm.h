@@ -24,6 +24,14 @@ aw_norm_shape aw_norm_shape_of(const aw_spec *spec);
 /* The elements that the pass reads and writes, over all its steps. */
 double aw_norm_traffic(const aw_spec *spec);
 
+typedef struct aw_norm_moments {
+    double count, mean, variance;
+} aw_norm_moments;
+
+/* In fp64, of the random parts in an operand of any problem. */
+aw_norm_moments aw_norm_reference_merge(const aw_problem *problem, uint64_t seed, int operand,
+                                        int64_t sample, int64_t group);
+
 aw_expected aw_norm_reference(const aw_problem *problem, uint64_t seed, const int64_t *index);
 double aw_norm_reference_operations(const aw_problem *problem);
 

@@ -29,19 +29,24 @@ static sums sum_group(const aw_spec *spec, uint64_t seed, int64_t sample, int64_
     return total;
 }
 
-static sums sum_parts(const aw_spec *spec, uint64_t seed, int64_t sample, int64_t group) {
+static aw_norm_moments moments_of(sums total) {
+    double mean = total.values / total.count;
+    return (aw_norm_moments){total.count, mean, fmax(total.squares / total.count - mean * mean, 0)};
+}
+
+aw_norm_moments aw_norm_reference_merge(const aw_problem *problem, uint64_t seed, int operand,
+                                        int64_t sample, int64_t group) {
     sums total = {0};
-    for (int64_t part = 0; part < aw_spec_tensor(spec, AW_GROUP_NORM_STATISTICS)->shape[0];
-         part++) {
+    for (int64_t part = 0; part < problem->operands[operand].tensor.shape[0]; part++) {
         double given[3];
         for (int i = 0; i < 3; i++)
-            given[i] = aw_reference_input(&spec->base, seed, AW_GROUP_NORM_STATISTICS,
-                                          (int64_t[]){part, sample, group, i});
+            given[i] =
+                aw_reference_input(problem, seed, operand, (int64_t[]){part, sample, group, i});
         total.count += given[0];
         total.values += given[0] * given[1];
         total.squares += given[0] * (given[2] + given[1] * given[1]);
     }
-    return total;
+    return moments_of(total);
 }
 
 aw_expected aw_norm_reference(const aw_problem *problem, uint64_t seed, const int64_t *index) {
@@ -50,10 +55,11 @@ aw_expected aw_norm_reference(const aw_problem *problem, uint64_t seed, const in
     bool measures = spec->pass == AW_GROUP_NORM_MEASURE;
     int64_t channels = aw_spec_tensor(spec, AW_GROUP_NORM_X)->shape[1] / desc->groups;
     int64_t sample = index[measures], group = measures ? index[2] : index[1] / channels;
-    sums total =
-        (spec->pass == AW_GROUP_NORM_APPLY ? sum_parts : sum_group)(spec, seed, sample, group);
-    double mean = total.values / total.count;
-    double variance = fmax(total.squares / total.count - mean * mean, 0);
+    aw_norm_moments total =
+        spec->pass == AW_GROUP_NORM_APPLY
+            ? aw_norm_reference_merge(problem, seed, AW_GROUP_NORM_STATISTICS, sample, group)
+            : moments_of(sum_group(spec, seed, sample, group));
+    double mean = total.mean, variance = total.variance;
     if (measures)
         return (aw_expected){(double[]){total.count, mean, variance}[index[3]], 0, sqrt(variance)};
 

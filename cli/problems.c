@@ -62,7 +62,8 @@ cli_exit cli_problems_read(const char *path, const cli_args *args, cli_problems 
     *problems = (cli_problems){.places = cli_allocated(json_object())};
     cli_lines lines;
     cli_exit status = cli_lines_read(path, args, &lines);
-    for (const cli_line *line = lines.line; line < lines.line + lines.count; line++) {
+    for (int64_t at = 0; at < lines.count; at++) {
+        const cli_line *line = &lines.line[at];
         aw_line parsed;
         cli_exit parsing = cli_line_parse(line, &parsed);
         status = cli_worse(status, parsing);

@@ -25,7 +25,10 @@ aw_status aw_program_add(aw_program *program, const aw_step *step) {
     if (step->binding_count > AW_MAX_BINDINGS || step->argument_bytes > AW_ARGUMENT_BYTES)
         return AW_FAIL(AW_UNSUPPORTED, "a step has too many arguments: %d addresses, %zu bytes",
                        step->binding_count, step->argument_bytes);
-    aw_step *steps = aw_host_resize(program->steps, (program->step_count + 1) * sizeof *steps);
+    int count = program->step_count;
+    aw_step *steps = program->steps;
+    if (!(count & (count - 1))) /* doubles at each power of two */
+        steps = aw_host_resize(steps, (size_t)aw_max(2 * count, 1) * sizeof *steps);
     if (!steps)
         return AW_OUT_OF_MEMORY;
     program->steps = steps;

@@ -44,6 +44,7 @@ set_target_properties(anywave PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 include(cmake/simd.cmake)
 include(cmake/sqlite.cmake)
 add_subdirectory(cli)
+add_subdirectory(compat/miopen)
 add_subdirectory(compat/torch)
 # A wheel, or a project that embeds this one, wants only the library and the command.
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR AND NOT SKBUILD)

@@ -9,7 +9,8 @@ endif()
 include(GNUInstallDirs)
 
 # Everything that is installed, without the tests.
-add_custom_target(anywave_product DEPENDS anywave anywave_cli anywave_torch $<TARGET_NAME_IF_EXISTS:system_db>)
+add_custom_target(anywave_product DEPENDS anywave anywave_cli anywave_miopen anywave_torch
+                                          $<TARGET_NAME_IF_EXISTS:system_db>)
 
 add_library(anywave::anywave ALIAS anywave)
 install(TARGETS anywave EXPORT anywave
@@ -22,6 +23,13 @@ install(TARGETS anywave_cli COMPONENT runtime)
 
 # anywave.torch loads this from beside the library.
 install(TARGETS anywave_torch LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT runtime)
+
+# In folders that no loader or compiler searches, so that a real MIOpen is never shadowed unasked.
+set_target_properties(anywave_miopen PROPERTIES INSTALL_RPATH "$ORIGIN/..")
+install(TARGETS anywave_miopen
+        LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/anywave-miopen COMPONENT miopen)
+install(DIRECTORY compat/miopen/include/miopen
+        DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/anywave-miopen COMPONENT miopen)
 
 # The library looks for its system database beside itself.
 install(FILES ${PROJECT_BINARY_DIR}/anywave-db/anywave.db

@@ -59,13 +59,22 @@ def test_c(page, build, tmp_path):
 
 
 @pages_with("sh")
-def test_commands_have_the_flags_that_are_shown(page, build):
+def test_commands(page, build):
+    """Problem lines must parse. Other commands want files, so only their flags are looked up."""
+
+    def run(*words):
+        return subprocess.check_output([build / "anywave", *words], text=True)
+
     for line in "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines():
-        if match := re.match(r"(?:\w+=\S+ )*(?:build/)?anywave (\w+)([^#|]*)", line):
-            usage = subprocess.check_output([build / "anywave", match[1], "--help"], text=True)
-            usage += subprocess.check_output([build / "anywave", "conv", "--help"], text=True)
-            for flag in re.findall(r" (--[a-z][\w-]*)", match[2]):
-                assert flag in usage, line
+        match = re.match(r"(?:\w+=\S+ )*(?:build/)?anywave (\w+)([^#|>]*)", line)
+        if not match:
+            continue
+        usage = run(match[1], "--help")
+        if usage == run("conv", "--help"):
+            assert "cpu" in run("explain", match[1], *match[2].split(), "--device", "cpu")
+            continue
+        for flag in re.findall(r" (--[a-z][\w-]*)", match[2]):
+            assert flag in usage + run("conv", "--help"), line
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -17,6 +17,7 @@
 #include <anywave/safetensors.h>
 #include <anywave/settings.h>
 #include <anywave/target.h>
+#include <anywave/topk.h>
 #include <anywave/trial.h>
 #include <anywave/tuning.h>
 #include <anywave/vae.h>

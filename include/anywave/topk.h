@@ -21,6 +21,7 @@ typedef enum aw_topk_operand {
 typedef struct aw_topk_desc {
     size_t size;
     bool smallest;
+    int64_t first_index; /* added to every index, that of padding too: 1 for Julia or Fortran */
 } aw_topk_desc;
 
 /* The largest k, which is the same on every device: 65,536. */

@@ -3,6 +3,7 @@
 const AW_VERSION = "0.1.0"
 const AW_MAX_RANK = 8
 const AW_CONFIG_TEXT = 128
+const AW_ACTIVATE_OPERANDS = 4
 const AW_SOFTMAX_OPERANDS = 2
 const AW_ATTENTION_OPERANDS = 4
 const AW_CONV_OPERANDS = 5
@@ -13,10 +14,12 @@ const AW_LINE_PROBLEMS = 4
 const AW_MATMUL_OPERANDS = 5
 const AW_GROUP_NORM_OPERANDS = 5
 const AW_SETTING_TEXT = 1024
+const AW_TOPK_OPERANDS = 3
 const AW_PATH_TEXT = 2048
+const AW_BATCH_NORM_OPERANDS = 12
 const AW_KNN_OPERANDS = 6
 const AW_KMEANS_OPERANDS = 6
-const AW_TOPK_OPERANDS = 3
+const AW_POOLING_OPERANDS = 3
 
 const aw_status = Cint
 const AW_OK = aw_status(0)
@@ -66,6 +69,31 @@ const AW_FIND_DEFAULT = aw_find_mode(0)
 const AW_FIND_NORMAL = aw_find_mode(1)
 const AW_FIND_FAST = aw_find_mode(2)
 const AW_FIND_HYBRID = aw_find_mode(3)
+
+const aw_curve = Cint
+const AW_CURVE_IDENTITY = aw_curve(0)
+const AW_CURVE_LOGISTIC = aw_curve(1)
+const AW_CURVE_TANH = aw_curve(2)
+const AW_CURVE_RELU = aw_curve(3)
+const AW_CURVE_SOFTPLUS = aw_curve(4)
+const AW_CURVE_ABS = aw_curve(5)
+const AW_CURVE_POWER = aw_curve(6)
+const AW_CURVE_CLIPPED_RELU = aw_curve(7)
+const AW_CURVE_LEAKY_RELU = aw_curve(8)
+const AW_CURVE_ELU = aw_curve(9)
+const AW_CURVE_CLAMP = aw_curve(10)
+const AW_CURVE_SILU = aw_curve(11)
+const AW_CURVE_GELU = aw_curve(12)
+
+const aw_activate_pass = Cint
+const AW_ACTIVATE_FORWARD = aw_activate_pass(0)
+const AW_ACTIVATE_BACKWARD = aw_activate_pass(1)
+
+const aw_activate_operand = Cint
+const AW_ACTIVATE_X = aw_activate_operand(0)
+const AW_ACTIVATE_Y = aw_activate_operand(1)
+const AW_ACTIVATE_DY = aw_activate_operand(2)
+const AW_ACTIVATE_DX = aw_activate_operand(3)
 
 const aw_softmax_operand = Cint
 const AW_SOFTMAX_X = aw_softmax_operand(0)
@@ -145,6 +173,11 @@ const AW_LOG_INFO = aw_log_level(3)
 const AW_LOG_DEBUG = aw_log_level(4)
 const AW_LOG_TRACE = aw_log_level(5)
 
+const aw_topk_operand = Cint
+const AW_TOPK_X = aw_topk_operand(0)
+const AW_TOPK_VALUES = aw_topk_operand(1)
+const AW_TOPK_INDICES = aw_topk_operand(2)
+
 const aw_weights = Cint
 const AW_RAW_WEIGHTS = aw_weights(0)
 const AW_PACKED_WEIGHTS = aw_weights(1)
@@ -153,6 +186,25 @@ const aw_db_part = Cint
 const AW_DB_ALL = aw_db_part(0)
 const AW_DB_ROWS = aw_db_part(1)
 const AW_DB_KERNELS = aw_db_part(2)
+
+const aw_batch_norm_pass = Cint
+const AW_BATCH_NORM_TRAINING = aw_batch_norm_pass(0)
+const AW_BATCH_NORM_INFERENCE = aw_batch_norm_pass(1)
+const AW_BATCH_NORM_BACKWARD = aw_batch_norm_pass(2)
+
+const aw_batch_norm_operand = Cint
+const AW_BATCH_NORM_X = aw_batch_norm_operand(0)
+const AW_BATCH_NORM_Y = aw_batch_norm_operand(1)
+const AW_BATCH_NORM_DY = aw_batch_norm_operand(2)
+const AW_BATCH_NORM_DX = aw_batch_norm_operand(3)
+const AW_BATCH_NORM_WEIGHT = aw_batch_norm_operand(4)
+const AW_BATCH_NORM_BIAS = aw_batch_norm_operand(5)
+const AW_BATCH_NORM_RUNNING_MEAN = aw_batch_norm_operand(6)
+const AW_BATCH_NORM_RUNNING_VARIANCE = aw_batch_norm_operand(7)
+const AW_BATCH_NORM_SAVED_MEAN = aw_batch_norm_operand(8)
+const AW_BATCH_NORM_SAVED_SCALE = aw_batch_norm_operand(9)
+const AW_BATCH_NORM_DWEIGHT = aw_batch_norm_operand(10)
+const AW_BATCH_NORM_DBIAS = aw_batch_norm_operand(11)
 
 const aw_metric = Cint
 const AW_L2 = aw_metric(0)
@@ -175,10 +227,19 @@ const AW_KMEANS_COUNTS = aw_kmeans_operand(3)
 const AW_KMEANS_ASSIGNMENTS = aw_kmeans_operand(4)
 const AW_KMEANS_DISTANCES = aw_kmeans_operand(5)
 
-const aw_topk_operand = Cint
-const AW_TOPK_X = aw_topk_operand(0)
-const AW_TOPK_VALUES = aw_topk_operand(1)
-const AW_TOPK_INDICES = aw_topk_operand(2)
+const aw_pooling_mode = Cint
+const AW_POOLING_MAX = aw_pooling_mode(0)
+const AW_POOLING_MEAN = aw_pooling_mode(1)
+const AW_POOLING_PADDED_MEAN = aw_pooling_mode(2)
+
+const aw_pooling_pass = Cint
+const AW_POOLING_FORWARD = aw_pooling_pass(0)
+const AW_POOLING_BACKWARD = aw_pooling_pass(1)
+
+const aw_pooling_operand = Cint
+const AW_POOLING_X = aw_pooling_operand(0)
+const AW_POOLING_Y = aw_pooling_operand(1)
+const AW_POOLING_INDICES = aw_pooling_operand(2)
 
 abstract type aw_device end
 abstract type aw_event end
@@ -246,6 +307,14 @@ Base.@kwdef struct aw_candidate
 end
 
 const aw_verdict_fn = Ptr{Cvoid}
+
+Base.@kwdef struct aw_activate_desc
+    size::Csize_t = sizeof(aw_activate_desc)
+    curve::aw_curve = blank(aw_curve)
+    a::Cdouble = blank(Cdouble)
+    b::Cdouble = blank(Cdouble)
+    g::Cdouble = blank(Cdouble)
+end
 
 Base.@kwdef struct aw_softmax_desc
     size::Csize_t = sizeof(aw_softmax_desc)
@@ -431,6 +500,12 @@ end
 
 const aw_target_kernel_fn = Ptr{Cvoid}
 
+Base.@kwdef struct aw_topk_desc
+    size::Csize_t = sizeof(aw_topk_desc)
+    smallest::Bool = blank(Bool)
+    first_index::Int64 = blank(Int64)
+end
+
 Base.@kwdef struct aw_trial_options
     size::Csize_t = sizeof(aw_trial_options)
     seed::UInt64 = blank(UInt64)
@@ -494,6 +569,12 @@ Base.@kwdef struct aw_vae_info
     device_bytes::Csize_t = blank(Csize_t)
 end
 
+Base.@kwdef struct aw_batch_norm_desc
+    size::Csize_t = sizeof(aw_batch_norm_desc)
+    epsilon::Cdouble = blank(Cdouble)
+    momentum::Cdouble = blank(Cdouble)
+end
+
 Base.@kwdef struct aw_knn_desc
     size::Csize_t = sizeof(aw_knn_desc)
     metric::aw_metric = blank(aw_metric)
@@ -524,10 +605,20 @@ Base.@kwdef struct aw_kmeans_training
     context::Ptr{Cvoid} = blank(Ptr{Cvoid})
 end
 
-Base.@kwdef struct aw_topk_desc
-    size::Csize_t = sizeof(aw_topk_desc)
-    smallest::Bool = blank(Bool)
+Base.@kwdef struct aw_pooling_desc
+    size::Csize_t = sizeof(aw_pooling_desc)
+    mode::aw_pooling_mode = blank(aw_pooling_mode)
+    window::NTuple{3,Int64} = blank(NTuple{3,Int64})
+    stride::NTuple{3,Int64} = blank(NTuple{3,Int64})
+    pad_low::NTuple{3,Int64} = blank(NTuple{3,Int64})
+    pad_high::NTuple{3,Int64} = blank(NTuple{3,Int64})
 end
+
+aw_activate(stream, pass, activate, tensors, operands, operand_count) =
+    @call library.aw_activate(stream::Ptr{aw_stream}, pass::aw_activate_pass, activate::Ptr{aw_activate_desc}, tensors::Ptr{Ptr{aw_tensor_desc}}, operands::Ptr{Ptr{Cvoid}}, operand_count::Int32)::aw_status
+
+aw_activate_problem(pass, activate, tensors, tensor_count, problem) =
+    @call library.aw_activate_problem(pass::aw_activate_pass, activate::Ptr{aw_activate_desc}, tensors::Ptr{Ptr{aw_tensor_desc}}, tensor_count::Int32, problem::Ptr{Ptr{aw_problem}})::aw_status
 
 aw_attention(stream, attention, tensors, operands, operand_count) =
     @call library.aw_attention(stream::Ptr{aw_stream}, attention::Ptr{aw_attention_desc}, tensors::Ptr{Ptr{aw_tensor_desc}}, operands::Ptr{Ptr{Cvoid}}, operand_count::Int32)::aw_status
@@ -537,6 +628,12 @@ aw_attention_problem(attention, tensors, tensor_count, problem) =
 
 aw_backend_name(backend) =
     @call library.aw_backend_name(backend::aw_backend)::Cstring
+
+aw_batch_norm(stream, pass, norm, tensors, operands, operand_count) =
+    @call library.aw_batch_norm(stream::Ptr{aw_stream}, pass::aw_batch_norm_pass, norm::Ptr{aw_batch_norm_desc}, tensors::Ptr{Ptr{aw_tensor_desc}}, operands::Ptr{Ptr{Cvoid}}, operand_count::Int32)::aw_status
+
+aw_batch_norm_problem(pass, norm, tensors, tensor_count, problem) =
+    @call library.aw_batch_norm_problem(pass::aw_batch_norm_pass, norm::Ptr{aw_batch_norm_desc}, tensors::Ptr{Ptr{aw_tensor_desc}}, tensor_count::Int32, problem::Ptr{Ptr{aw_problem}})::aw_status
 
 aw_capture_begin(stream) =
     @call library.aw_capture_begin(stream::Ptr{aw_stream})::aw_status
@@ -762,6 +859,12 @@ aw_pool_grow(pool, stream, memory, bytes) =
 
 aw_pool_trim(pool, keep) =
     @call library.aw_pool_trim(pool::Ptr{aw_pool}, keep::Csize_t)::aw_status
+
+aw_pooling(stream, pass, pooling, tensors, operands, operand_count) =
+    @call library.aw_pooling(stream::Ptr{aw_stream}, pass::aw_pooling_pass, pooling::Ptr{aw_pooling_desc}, tensors::Ptr{Ptr{aw_tensor_desc}}, operands::Ptr{Ptr{Cvoid}}, operand_count::Int32)::aw_status
+
+aw_pooling_problem(pass, pooling, tensors, tensor_count, problem) =
+    @call library.aw_pooling_problem(pass::aw_pooling_pass, pooling::Ptr{aw_pooling_desc}, tensors::Ptr{Ptr{aw_tensor_desc}}, tensor_count::Int32, problem::Ptr{Ptr{aw_problem}})::aw_status
 
 aw_problem_describe(problem, info) =
     @call library.aw_problem_describe(problem::Ptr{aw_problem}, info::Ptr{aw_problem_info})::aw_status

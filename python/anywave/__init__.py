@@ -20,11 +20,13 @@ from ._kinds.array import Array
 from ._library import lib as _lib
 from ._plan import PackedWeights, Plan, Verdict
 from ._settings import configure, settings
+from ._topk import TOPK_LIMIT, topk
 from ._vae import Vae
 
 __version__: str = _lib.aw_version().decode()
 
 __all__ = [
+    "TOPK_LIMIT",
     "Array",
     "CompileError",
     "Device",
@@ -49,6 +51,7 @@ __all__ = [
     "device",
     "devices",
     "settings",
+    "topk",
 ]
 
 

@@ -7,6 +7,7 @@ from typing import Any
 AW_VERSION = '0.1.0'
 AW_MAX_RANK = 8
 AW_CONFIG_TEXT = 128
+AW_ACTIVATE_OPERANDS = 4
 AW_SOFTMAX_OPERANDS = 2
 AW_ATTENTION_OPERANDS = 4
 AW_CONV_OPERANDS = 5
@@ -17,10 +18,12 @@ AW_LINE_PROBLEMS = 4
 AW_MATMUL_OPERANDS = 5
 AW_GROUP_NORM_OPERANDS = 5
 AW_SETTING_TEXT = 1024
+AW_TOPK_OPERANDS = 3
 AW_PATH_TEXT = 2048
+AW_BATCH_NORM_OPERANDS = 12
 AW_KNN_OPERANDS = 6
 AW_KMEANS_OPERANDS = 6
-AW_TOPK_OPERANDS = 3
+AW_POOLING_OPERANDS = 3
 
 
 class aw_status(IntEnum):
@@ -77,6 +80,34 @@ class aw_find_mode(IntEnum):
     AW_FIND_NORMAL = 1
     AW_FIND_FAST = 2
     AW_FIND_HYBRID = 3
+
+
+class aw_curve(IntEnum):
+    AW_CURVE_IDENTITY = 0
+    AW_CURVE_LOGISTIC = 1
+    AW_CURVE_TANH = 2
+    AW_CURVE_RELU = 3
+    AW_CURVE_SOFTPLUS = 4
+    AW_CURVE_ABS = 5
+    AW_CURVE_POWER = 6
+    AW_CURVE_CLIPPED_RELU = 7
+    AW_CURVE_LEAKY_RELU = 8
+    AW_CURVE_ELU = 9
+    AW_CURVE_CLAMP = 10
+    AW_CURVE_SILU = 11
+    AW_CURVE_GELU = 12
+
+
+class aw_activate_pass(IntEnum):
+    AW_ACTIVATE_FORWARD = 0
+    AW_ACTIVATE_BACKWARD = 1
+
+
+class aw_activate_operand(IntEnum):
+    AW_ACTIVATE_X = 0
+    AW_ACTIVATE_Y = 1
+    AW_ACTIVATE_DY = 2
+    AW_ACTIVATE_DX = 3
 
 
 class aw_softmax_operand(IntEnum):
@@ -169,6 +200,12 @@ class aw_log_level(IntEnum):
     AW_LOG_TRACE = 5
 
 
+class aw_topk_operand(IntEnum):
+    AW_TOPK_X = 0
+    AW_TOPK_VALUES = 1
+    AW_TOPK_INDICES = 2
+
+
 class aw_weights(IntEnum):
     AW_RAW_WEIGHTS = 0
     AW_PACKED_WEIGHTS = 1
@@ -178,6 +215,27 @@ class aw_db_part(IntEnum):
     AW_DB_ALL = 0
     AW_DB_ROWS = 1
     AW_DB_KERNELS = 2
+
+
+class aw_batch_norm_pass(IntEnum):
+    AW_BATCH_NORM_TRAINING = 0
+    AW_BATCH_NORM_INFERENCE = 1
+    AW_BATCH_NORM_BACKWARD = 2
+
+
+class aw_batch_norm_operand(IntEnum):
+    AW_BATCH_NORM_X = 0
+    AW_BATCH_NORM_Y = 1
+    AW_BATCH_NORM_DY = 2
+    AW_BATCH_NORM_DX = 3
+    AW_BATCH_NORM_WEIGHT = 4
+    AW_BATCH_NORM_BIAS = 5
+    AW_BATCH_NORM_RUNNING_MEAN = 6
+    AW_BATCH_NORM_RUNNING_VARIANCE = 7
+    AW_BATCH_NORM_SAVED_MEAN = 8
+    AW_BATCH_NORM_SAVED_SCALE = 9
+    AW_BATCH_NORM_DWEIGHT = 10
+    AW_BATCH_NORM_DBIAS = 11
 
 
 class aw_metric(IntEnum):
@@ -204,10 +262,21 @@ class aw_kmeans_operand(IntEnum):
     AW_KMEANS_DISTANCES = 5
 
 
-class aw_topk_operand(IntEnum):
-    AW_TOPK_X = 0
-    AW_TOPK_VALUES = 1
-    AW_TOPK_INDICES = 2
+class aw_pooling_mode(IntEnum):
+    AW_POOLING_MAX = 0
+    AW_POOLING_MEAN = 1
+    AW_POOLING_PADDED_MEAN = 2
+
+
+class aw_pooling_pass(IntEnum):
+    AW_POOLING_FORWARD = 0
+    AW_POOLING_BACKWARD = 1
+
+
+class aw_pooling_operand(IntEnum):
+    AW_POOLING_X = 0
+    AW_POOLING_Y = 1
+    AW_POOLING_INDICES = 2
 
 
 class aw_tensor_desc(c.Structure):
@@ -271,6 +340,16 @@ class aw_candidate(c.Structure):
 
 
 aw_verdict_fn = c.CFUNCTYPE(None, c.c_void_p, c.POINTER(aw_candidate), c.c_char_p)
+
+
+class aw_activate_desc(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("curve", c.c_int),
+        ("a", c.c_double),
+        ("b", c.c_double),
+        ("g", c.c_double),
+    )
 
 
 class aw_softmax_desc(c.Structure):
@@ -499,6 +578,14 @@ class aw_target_kernel(c.Structure):
 aw_target_kernel_fn = c.CFUNCTYPE(c.c_int, c.c_void_p, c.POINTER(aw_target_kernel))
 
 
+class aw_topk_desc(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("smallest", c.c_bool),
+        ("first_index", c.c_int64),
+    )
+
+
 class aw_trial_options(c.Structure):
     _fields_ = (
         ("size", c.c_size_t),
@@ -579,6 +666,14 @@ class aw_vae_info(c.Structure):
     )
 
 
+class aw_batch_norm_desc(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("epsilon", c.c_double),
+        ("momentum", c.c_double),
+    )
+
+
 class aw_knn_desc(c.Structure):
     _fields_ = (
         ("size", c.c_size_t),
@@ -618,18 +713,26 @@ class aw_kmeans_training(c.Structure):
     )
 
 
-class aw_topk_desc(c.Structure):
+class aw_pooling_desc(c.Structure):
     _fields_ = (
         ("size", c.c_size_t),
-        ("smallest", c.c_bool),
+        ("mode", c.c_int),
+        ("window", c.c_int64 * 3),
+        ("stride", c.c_int64 * 3),
+        ("pad_low", c.c_int64 * 3),
+        ("pad_high", c.c_int64 * 3),
     )
 
 
 # Each function's result and parameters.
 FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
+    "aw_activate": (aw_status, [c.c_void_p, c.c_int, c.POINTER(aw_activate_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.POINTER(c.c_void_p), c.c_int32]),
+    "aw_activate_problem": (aw_status, [c.c_int, c.POINTER(aw_activate_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.c_int32, c.POINTER(c.c_void_p)]),
     "aw_attention": (aw_status, [c.c_void_p, c.POINTER(aw_attention_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.POINTER(c.c_void_p), c.c_int32]),
     "aw_attention_problem": (aw_status, [c.POINTER(aw_attention_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.c_int32, c.POINTER(c.c_void_p)]),
     "aw_backend_name": (c.c_char_p, [c.c_int]),
+    "aw_batch_norm": (aw_status, [c.c_void_p, c.c_int, c.POINTER(aw_batch_norm_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.POINTER(c.c_void_p), c.c_int32]),
+    "aw_batch_norm_problem": (aw_status, [c.c_int, c.POINTER(aw_batch_norm_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.c_int32, c.POINTER(c.c_void_p)]),
     "aw_capture_begin": (aw_status, [c.c_void_p]),
     "aw_capture_end": (aw_status, [c.c_void_p, c.POINTER(c.c_void_p)]),
     "aw_capture_position": (aw_status, [c.c_void_p, c.POINTER(c.c_int32)]),
@@ -705,6 +808,8 @@ FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "aw_pool_free": (aw_status, [c.c_void_p, c.c_void_p, c.c_void_p]),
     "aw_pool_grow": (aw_status, [c.c_void_p, c.c_void_p, c.c_void_p, c.c_size_t]),
     "aw_pool_trim": (aw_status, [c.c_void_p, c.c_size_t]),
+    "aw_pooling": (aw_status, [c.c_void_p, c.c_int, c.POINTER(aw_pooling_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.POINTER(c.c_void_p), c.c_int32]),
+    "aw_pooling_problem": (aw_status, [c.c_int, c.POINTER(aw_pooling_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.c_int32, c.POINTER(c.c_void_p)]),
     "aw_problem_describe": (aw_status, [c.c_void_p, c.POINTER(aw_problem_info)]),
     "aw_problem_destroy": (aw_status, [c.c_void_p]),
     "aw_problem_explain": (aw_status, [c.c_void_p, c.c_void_p, aw_verdict_fn, c.c_void_p]),

@@ -1,12 +1,13 @@
 """The keyword arguments of the convolution functions, and their aw_conv_desc."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal
 
 from ._arguments import choose, whole
 from ._capi import aw_activation, aw_conv_desc, aw_pad_mode
 from ._errors import InvalidError
 from ._library import sized
+from ._plan import PlanOptions
 
 PerAxis = int | Sequence[int]
 Padding = int | Sequence[int | Sequence[int]] | Literal["same", "valid"]
@@ -27,15 +28,11 @@ ACTIVATIONS = {
 }
 
 
-class SumOptions(TypedDict, total=False):
+class SumOptions(PlanOptions, total=False):
     """What every pass takes."""
 
     alpha: float
     beta: float
-    solver: str | None
-    config: str | None
-    workspace_limit: int | None
-    find_mode: Literal["fast", "hybrid", "normal"] | None
 
 
 class Options(SumOptions, total=False):

@@ -2,7 +2,7 @@
 
 import ctypes
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, TypedDict
 
 from ._arguments import choose, whole
 from ._capi import aw_candidate, aw_find_mode, aw_plan_options, aw_verdict_fn
@@ -19,6 +19,15 @@ FIND_MODES = {
     "hybrid": aw_find_mode.AW_FIND_HYBRID,
     "normal": aw_find_mode.AW_FIND_NORMAL,
 }
+
+
+class PlanOptions(TypedDict, total=False):
+    """What every operator takes."""
+
+    solver: str | None
+    config: str | None
+    workspace_limit: int | None
+    find_mode: Literal["fast", "hybrid", "normal"] | None
 
 
 @dataclass(frozen=True)
@@ -156,6 +165,10 @@ class Plan:
             raise InvalidError("beta is not 0, so the call needs the `out` that it scales")
         else:
             result, addresses[place] = kind.empty(spec, like)
+        more = []
+        for place, spec in problem.more_outputs:
+            tensor, addresses[place] = kind.empty(spec, like)
+            more.append(tensor)
         size = self._workspace_when_packed if packed else self.workspace
         _owner, workspace = kind.scratch(size, like) if size else (None, 0)
         stream = borrow_stream(self.device, kind.stream(like))
@@ -164,6 +177,7 @@ class Plan:
         )
         run(handle, stream, addresses, problem.operand_count, workspace, size)
         if out is None:
-            return kind.finish(stream, result, like)
-        kind.finish(stream, None, like)
-        return out
+            out = kind.finish(stream, result, like)
+        else:
+            kind.finish(stream, None, like)
+        return (out, *[kind.finish(stream, tensor, like) for tensor in more]) if more else out

@@ -23,6 +23,7 @@ class Problem:
     operand_count: int
     weights: str | None  # the input that may be packed
     reads_output: bool
+    more_outputs: tuple[tuple[int, Spec], ...] = ()  # with any, a call returns a tuple
 
 
 # Makes a problem from the operands that are present, "out" among them, and the options.

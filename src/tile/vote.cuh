@@ -13,6 +13,11 @@
 
 #include "tile/base.cuh"
 
+#if (defined(__CUDA_ARCH__) && AW_WAVE_SIZE != 32) || (defined(__GFX9__) && AW_WAVE_SIZE != 64) || \
+    (defined(__AMDGCN_WAVEFRONT_SIZE__) && AW_WAVE_SIZE != __AMDGCN_WAVEFRONT_SIZE__)
+#error "AW_WAVE_SIZE is not the wave size of the target"
+#endif
+
 #if AW_WAVE_SIZE == 32
 typedef u32 lane_mask;
 #else

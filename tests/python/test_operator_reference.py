@@ -76,7 +76,14 @@ def attention(case):
     return functional.scaled_dot_product_attention(q, k, v, scale=case.number("scale", 0))
 
 
-ANSWERS = {f.__name__: f for f in (elementwise, group_norm, matmul, softmax, attention)}
+def topk(case):
+    k, descending = case.tensor("values").shape[-1], "smallest" not in case.flags
+    values, indices = case.tensor("x").sort(descending=descending, stable=True)
+    indices = indices.double() + case.number("first_index", 0)
+    return {"values": values[..., :k], "indices": indices[..., :k]}
+
+
+ANSWERS = {f.__name__: f for f in (elementwise, group_norm, matmul, softmax, attention, topk)}
 
 
 def test_references_agree_with_pytorch(build):
@@ -85,7 +92,9 @@ def test_references_agree_with_pytorch(build):
     seen = Counter()
     for case in map(Case, printed.stdout.splitlines()):
         line, answer = case.record["line"], ANSWERS[case.operator](case)
-        torch.testing.assert_close(case.tensor("answer"), answer, rtol=1e-9, atol=1e-9, msg=line)
+        for name in (name for name in case.record if name.startswith("answer")):
+            wanted = answer if name == "answer" else answer[name.removeprefix("answer ")]
+            torch.testing.assert_close(case.tensor(name), wanted, rtol=1e-9, atol=1e-9, msg=line)
         seen.update(set(line.split()))
     features = """--addend --factor --shift clamp tanh measure apply --weight --residual --beta
         --total relu leaky_relu silu gelu"""

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/tensor.h"
+#include "ops/operators.h"
 #include "plan/trial.h"
 #include "support/dice.h"
 
@@ -65,13 +66,14 @@ static aw_status check(aw_trial *trial, dice *random, const aw_trial_buffer *out
 
 aw_status check_non_finite(aw_trial *trial, const aw_plan *plan, uint64_t seed) {
     const aw_trial_buffer *output = &trial->operands[aw_problem_output(trial->problem)];
-    if (!output->data.exponent_bits)
+    bool reorders = trial->problem->op == &aw_topk_op.base; /* test_topk.c places its NaNs */
+    if (!output->data.exponent_bits || reorders)
         return AW_OK;
     char *before = aw_host_new(output->bytes), *after = aw_host_new(output->bytes);
     aw_status status = aw_trial_begin(trial, plan, AW_RAW_WEIGHTS);
     if (status == AW_OK)
-        status = before && after ? check(trial, &(dice){seed}, output, before, after)
-                                 : AW_OUT_OF_MEMORY;
+        status =
+            before && after ? check(trial, &(dice){seed}, output, before, after) : AW_OUT_OF_MEMORY;
     aw_host_free(before);
     aw_host_free(after);
     return aw_trial_end(trial, status);

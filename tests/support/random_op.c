@@ -154,6 +154,21 @@ static void draw_softmax(draft *all) {
     place(all, AW_SOFTMAX_Y, all->dtype, rank, shape, rank - 1, true);
 }
 
+/* k lies on both sides of each solver's limit. */
+static void draw_topk(draft *all) {
+    dice *random = &all->random;
+    int rank = (int)between(random, 1, 3);
+    int64_t columns = any_size(random, ONE_OF(random, 40, 600, 10000, 200000));
+    int64_t shape[] = {between(random, 1, 5), between(random, 1, 20), 0};
+    shape[rank - 1] = columns;
+    place(all, AW_TOPK_X, all->dtype, rank, shape, rank - 1, false);
+    shape[rank - 1] = between(random, 1, aw_min(ONE_OF(random, 8, 64, 300, 2100, 12000), columns));
+    place(all, AW_TOPK_VALUES, all->dtype, rank, shape, rank - 1, true);
+    place(all, AW_TOPK_INDICES, odd(random) ? AW_I32 : AW_I64, rank, shape, rank - 1, true);
+    all->desc.topk.smallest = chance(random, 0.5);
+    all->desc.topk.first_index = odd(random);
+}
+
 static void draw_attention(draft *all) {
     dice *random = &all->random;
     int rank = (int)between(random, 2, 4);
@@ -181,6 +196,7 @@ static const struct {
     {&aw_matmul_op, draw_matmul, 1},
     {&aw_softmax_op, draw_softmax, 10},
     {&aw_attention_op, draw_attention, 1},
+    {&aw_topk_op, draw_topk, 10},
 };
 
 static aw_dtype choose_dtype(dice *random, const aw_operator *op, int dtype) {

@@ -10,6 +10,7 @@
 #include <anywave/elementwise.h>
 #include <anywave/matmul.h>
 #include <anywave/norm.h>
+#include <anywave/topk.h>
 
 typedef union aw_op_desc {
     size_t size;
@@ -18,6 +19,7 @@ typedef union aw_op_desc {
     aw_matmul_desc matmul;
     aw_softmax_desc softmax;
     aw_attention_desc attention;
+    aw_topk_desc topk;
 } aw_op_desc;
 
 typedef struct aw_spec {

@@ -21,6 +21,7 @@ static void targets_are_described(void **state) {
     assert_int_equal(target_named("sm_90").backend, AW_CUDA);
     assert_fails(aw_target_describe("gfx90", &info), AW_INVALID, "gfx942");
     assert_fails(aw_target_describe("sm_90:xnack-", &info), AW_INVALID, "not a known target");
+    assert_fails(aw_target_describe("gfx90a:xnack- -include x", &info), AW_INVALID, "bad features");
     assert_null(aw_target_name(-1));
 }
 

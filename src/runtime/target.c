@@ -55,6 +55,10 @@ static aw_device_info info_of(const known_target *known, const char *target) {
 aw_status aw_target_describe(const char *target, aw_device_info *info) {
     AW_REQUIRE(target);
     size_t length = target[0] == 'g' ? strcspn(target, ":") : strlen(target);
+    /* Features, as in ":sramecc+:xnack-", go on into the compiler's options. */
+    if (target[length + strspn(target + length, ":+-abcdefghijklmnopqrstuvwxyz")])
+        return AW_FAIL(AW_INVALID, "\"%s\" has bad features; write them as in gfx90a:xnack-",
+                       target);
     char names[256] = "";
     for (int i = 0; i < AW_COUNT(targets); i++) {
         if (strlen(targets[i].target) == length && !strncmp(targets[i].target, target, length)) {

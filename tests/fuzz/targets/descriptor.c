@@ -1,5 +1,5 @@
-/* Each operator's descriptor and tensors. The input edits those of a valid problem, since few random
- * ones would get past the first check. */
+/* Each operator's descriptor and tensors. The input edits those of a valid problem, since few
+ * random ones would get past the first check. */
 #include "fuzz.h"
 #include "ops/operators.h"
 #include "support/random_op.h"
@@ -17,7 +17,8 @@ static int take(source *in) {
 /* Small, or beside a power of two, or the negative of such a number. */
 static int64_t take_number(source *in) {
     int kind = take(in), byte = take(in);
-    uint64_t number = kind & 1 ? ((uint64_t)1 << byte % 64) + (uint64_t)(byte / 64 - 2) : (uint64_t)byte;
+    uint64_t number =
+        kind & 1 ? ((uint64_t)1 << byte % 64) + (uint64_t)(byte / 64 - 2) : (uint64_t)byte;
     return (int64_t)((kind & 14) == 14 ? 0 - number : number);
 }
 
@@ -32,7 +33,8 @@ typedef struct tensor_set {
     const aw_tensor_desc *present[AW_MAX_OPERANDS];
 } tensor_set;
 
-/* Gives every extent of one value another, so that the tensors still agree, and makes them dense. */
+/* Gives every extent of one value another, so that the tensors still agree, and makes them dense.
+ */
 static void resize(tensor_set *set, int64_t from, int64_t to, aw_layout layout) {
     for (aw_tensor_desc *t = set->tensor; t < set->tensor + AW_MAX_OPERANDS; t++) {
         aw_tensor_desc old = *t;

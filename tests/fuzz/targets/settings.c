@@ -1,6 +1,7 @@
 /* The settings file, and a value from the API. */
 #include "fuzz.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,9 +17,11 @@ void fuzz(const char *bytes, size_t count, const char *path) {
     for (int i = 0; aw_setting_name(i); i++) {
         if (aw_setting_set(aw_setting_name(i), bytes) != AW_OK)
             continue;
-        /* What `anywave config` shows is itself a good value. */
+        /* What `anywave config` shows is itself a good value, once it is in quotes. */
+        char quoted[AW_SETTING_TEXT + 2];
         REQUIRE(aw_setting_describe(aw_setting_name(i), &info) == AW_OK);
-        REQUIRE(aw_setting_set(aw_setting_name(i), info.value) == AW_OK);
+        snprintf(quoted, sizeof quoted, "'%s'", info.value);
+        REQUIRE(aw_setting_set(aw_setting_name(i), quoted) == AW_OK);
         REQUIRE(aw_setting_set(aw_setting_name(i), NULL) == AW_OK);
     }
 }

@@ -51,6 +51,15 @@ INLINE vec evens_then_odds(vec low, vec high) {
     return (vec)_mm256_permute4x64_pd(mixed, _MM_SHUFFLE(3, 1, 2, 0));
 }
 
+INLINE uint32_t lane_bits(vec_i32 mask) {
+    return (uint32_t)_mm256_movemask_ps((__m256)mask);
+}
+
+INLINE vec look_up(const float *table, int size, vec_i32 index) {
+    (void)size;
+    return _mm256_i32gather_ps(table, (__m256i)index, sizeof *table);
+}
+
 /* Squares of four within each half of the registers, and then the halves. */
 INLINE void transpose_square(vec rows[LANES]) {
     vec fours[LANES];

@@ -52,6 +52,32 @@ INLINE vec evens_then_odds(vec low, vec high) {
     return _mm512_permutex2var_ps(low, (__m512i)lanes, high);
 }
 
+INLINE uint32_t lane_bits(vec_i32 mask) {
+    return _mm512_movepi32_mask((__m512i)mask);
+}
+
+/* Permuting a table of up to 16 registers is quicker than a gather. */
+INLINE vec look_up(const float *table, int size, vec_i32 index) {
+    enum { PAIRS = 8 };
+    if (size <= LANES)
+        return _mm512_permutexvar_ps((__m512i)index, load_part(table, size));
+    if (size != PAIRS * 2 * LANES)
+        return _mm512_i32gather_ps((__m512i)index, table, sizeof *table);
+    vec found[PAIRS];
+    UNROLLED for (int64_t i = 0; i < PAIRS; i++) {
+        found[i] = _mm512_permutex2var_ps(load(table + 2 * i * LANES), (__m512i)index,
+                                          load(table + (2 * i + 1) * LANES));
+    }
+    UNROLLED for (int level = 0; level < 3; level++) {
+        __mmask16 odd =
+            _mm512_test_epi32_mask((__m512i)index, _mm512_set1_epi32(2 * LANES << level));
+        UNROLLED for (int64_t i = 0; i < PAIRS / 2 >> level; i++) {
+            found[i] = _mm512_mask_blend_ps(odd, found[2 * i], found[2 * i + 1]);
+        }
+    }
+    return found[0];
+}
+
 /* Four perfect shuffles of the two halves of the square. */
 INLINE void transpose_square(vec rows[LANES]) {
     const vec_i32 low = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23}, high = low + 8;

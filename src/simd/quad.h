@@ -29,6 +29,16 @@ INLINE vec_u32 widen_halves(halves value) {
     return __builtin_convertvector(value, vec_u32);
 }
 
+INLINE uint32_t lane_bits(vec_i32 mask) {
+    vec_i32 bits = mask & (vec_i32){1, 2, 4, 8};
+    return (uint32_t)(bits[0] | bits[1] | bits[2] | bits[3]);
+}
+
+INLINE vec look_up(const float *table, int size, vec_i32 index) {
+    (void)size;
+    return (vec){table[index[0]], table[index[1]], table[index[2]], table[index[3]]};
+}
+
 INLINE vec evens_then_odds(vec low, vec high) {
     return (vec){low[0], low[2], high[1], high[3]};
 }

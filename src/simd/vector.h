@@ -64,4 +64,10 @@ INLINE vec evens_then_odds(vec low, vec high);
 
 INLINE void transpose_square(vec rows[LANES]);
 
+/* A bit for each lane of a comparison's result. */
+INLINE uint32_t lane_bits(vec_i32 mask);
+
+/* table[index], where the table has `size` entries. */
+INLINE vec look_up(const float *table, int size, vec_i32 index);
+
 #endif

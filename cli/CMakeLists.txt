@@ -2,8 +2,9 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(PNG REQUIRED IMPORTED_TARGET libpng)
 
-# Pictures and latents. examples/denoise uses these too.
-add_library(anywave_files STATIC files/fail.c files/latent.c files/picture.c)
+# Pictures, latents and vectors. examples/denoise uses these too.
+add_library(anywave_files STATIC files/array.c files/fail.c files/latent.c files/npy.c
+                                 files/picture.c files/vectors.c)
 target_include_directories(anywave_files INTERFACE files)
 target_compile_definitions(anywave_files PRIVATE _GNU_SOURCE)
 target_link_libraries(anywave_files PUBLIC anywave PRIVATE PkgConfig::PNG m)

@@ -1,6 +1,7 @@
 #include "latent.h"
 
 #include "fail.h"
+#include "npy.h"
 
 #include <anywave/anywave.h>
 
@@ -10,19 +11,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define NPY_MAGIC "\x93NUMPY"
 #define COMFY_KEY "latent_tensor"
 #define COMFY_MARK "latent_format_version_0"
 
-enum { NPY_VERSION_AT = 6, NPY_LENGTH_AT = 8, NPY_ALIGNMENT = 64, LONGEST_HEADER = 1024 };
+enum { LONGEST_HEADER = 1024 };
 
 size_t latents_count(const latents *z) {
     return (size_t)(z->shape[0] * z->shape[1] * z->shape[2] * z->shape[3]);
-}
-
-static bool is_npy(const char *path) {
-    const char *dot = strrchr(path, '.');
-    return dot && !strcmp(dot, ".npy");
 }
 
 static latents new_latents(const char *path, int rank, const int64_t *shape) {
@@ -70,87 +65,18 @@ static latents read_safetensors(const char *path) {
     return z;
 }
 
-static void read_exactly(FILE *file, const char *path, void *to, size_t bytes) {
-    long start = ftell(file);
-    if (fread(to, 1, bytes, file) != bytes)
-        fail(BAD_INPUT, "%s ends at byte %ld, but must reach byte %zu", path, ftell(file),
-             (size_t)start + bytes);
-}
-
-/* The header is a Python dict: {'descr': '<f4', 'fortran_order': False, 'shape': (1, 4, 8, 8)} */
-static void read_npy_header(FILE *file, const char *path, char *header) {
-    char start[NPY_LENGTH_AT];
-    read_exactly(file, path, start, sizeof start);
-    if (memcmp(start, NPY_MAGIC, strlen(NPY_MAGIC)) != 0)
-        fail(BAD_INPUT, "%s is not a .npy file: its magic is missing at byte 0", path);
-    uint32_t length = 0;
-    read_exactly(file, path, &length, start[NPY_VERSION_AT] == 1 ? 2 : 4);
-    if (length >= LONGEST_HEADER)
-        fail(BAD_INPUT, "%s: byte %d gives a header of %u bytes", path, NPY_LENGTH_AT, length);
-    read_exactly(file, path, header, length);
-    header[length] = '\0';
-}
-
-static int parse_tuple(const char *text, int64_t *values) {
-    int count = 0;
-    for (char *end = NULL; text && count < AW_MAX_RANK && *text && *text != ')'; text = end) {
-        values[count] = strtoll(text + 1, &end, 10);
-        if (end == text + 1)
-            break;
-        count++;
-    }
-    return count;
-}
-
-/* Converts f16 or f32, row-major or column-major, to what `z` holds. */
-static void convert(latents *z, const void *stored, aw_dtype dtype, bool column_major) {
-    aw_tensor_desc from, to;
-    check(aw_tensor_init(&from, sizeof from, dtype, 4, z->shape, AW_CHANNELS_FIRST));
-    check(aw_tensor_init(&to, sizeof to, AW_F32, 4, z->shape, AW_CHANNELS_FIRST));
-    for (int axis = 0; column_major && axis < 4; axis++)
-        from.strides[axis] = axis ? from.strides[axis - 1] * from.shape[axis - 1] : 1;
-    aw_device *cpu = NULL;
-    aw_stream *stream = NULL;
-    check(aw_device_open("cpu", &cpu));
-    check(aw_stream_create(cpu, &stream));
-    check(aw_elementwise(stream, &(aw_elementwise_desc){sizeof(aw_elementwise_desc)},
-                         (const aw_tensor_desc *[]){&from, &to},
-                         (const void *[]){stored, z->values}, 2));
-    aw_stream_destroy(stream);
-}
-
 static latents read_npy(const char *path) {
-    FILE *file = fopen(path, "rb");
-    if (!file)
-        fail(BAD_INPUT, "cannot open %s: %s", path, strerror(errno));
-    char header[LONGEST_HEADER];
-    read_npy_header(file, path, header);
-    if (!strstr(header, "'<f4'") && !strstr(header, "'<f2'"))
-        fail(BAD_INPUT, "%s: descr must be float32 or float16, little-endian", path);
-    aw_dtype dtype = strstr(header, "'<f4'") ? AW_F32 : AW_F16;
-    int64_t shape[AW_MAX_RANK] = {0};
-    latents z = new_latents(path, parse_tuple(strchr(header, '('), shape), shape);
-    void *stored = allocate(latents_count(&z), aw_dtype_size(dtype));
-    read_exactly(file, path, stored, latents_count(&z) * aw_dtype_size(dtype));
-    fclose(file);
-    convert(&z, stored, dtype, strstr(header, "True"));
-    free(stored);
+    stored_array array = npy_open(path);
+    if (array.type.kind != 'f')
+        fail(BAD_INPUT, "%s: descr must be float16, float32 or float64", path);
+    latents z = new_latents(path, array.rank, array.shape);
+    array_floats(&array, 0, (int64_t)latents_count(&z), z.values);
+    array_close(&array);
     return z;
 }
 
 latents latents_read(const char *path) {
-    return is_npy(path) ? read_npy(path) : read_safetensors(path);
-}
-
-static void write_npy_header(FILE *file, const char *shape) {
-    char text[LONGEST_HEADER];
-    size_t used = (size_t)snprintf(
-        text, sizeof text, "{'descr': '<f4', 'fortran_order': False, 'shape': (%s), }", shape);
-    size_t before = NPY_LENGTH_AT + sizeof(uint16_t);
-    uint16_t length = (uint16_t)(used + NPY_ALIGNMENT - (before + used) % NPY_ALIGNMENT);
-    fwrite(NPY_MAGIC "\1\0", 1, NPY_LENGTH_AT, file);
-    fwrite(&length, sizeof length, 1, file);
-    fprintf(file, "%-*s\n", length - 1, text);
+    return has_suffix(path, ".npy") ? read_npy(path) : read_safetensors(path);
 }
 
 static void write_safetensors_header(FILE *file, const latents *z, const char *shape) {
@@ -174,8 +100,8 @@ void latents_write(const latents *z, const char *path) {
     char shape[96];
     snprintf(shape, sizeof shape, "%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64, z->shape[0],
              z->shape[1], z->shape[2], z->shape[3]);
-    if (is_npy(path))
-        write_npy_header(file, shape);
+    if (has_suffix(path, ".npy"))
+        npy_write_header(file, "<f4", shape);
     else
         write_safetensors_header(file, z, shape);
     fwrite(z->values, sizeof *z->values, latents_count(z), file);

@@ -240,12 +240,13 @@ aw_status aw_conv_check(aw_conv_spec *conv, aw_conv_pass pass, const aw_conv_des
         if (given || i <= AW_CONV_Y || i == (int)output)
             AW_TRY(aw_operand_read(&operands[i], given, names[i]));
     }
-    AW_TRY(aw_conv_read_desc(&conv->given, desc, operands[AW_CONV_Y].tensor.rank - 2));
+    int axes = operands[pass == AW_CONV_GRAD_BIAS ? AW_CONV_Y : AW_CONV_X].tensor.rank - 2;
+    AW_TRY(aw_conv_read_desc(&conv->given, desc, axes));
     if (pass != AW_CONV_FORWARD && aw_conv_is_fused(conv))
         return AW_FAIL(AW_INVALID, "only a forward pass takes a norm, an input activation, "
                                    "upsampling or statistics");
     if (pass == AW_CONV_GRAD_BIAS)
-        forget_geometry(&conv->given, operands[AW_CONV_Y].tensor.rank - 2);
+        forget_geometry(&conv->given, axes);
     operands[output].written = true;
     operands[output].read = conv->given.beta != 0;
     operands[AW_CONV_W].weights = output == AW_CONV_X || output == AW_CONV_Y;

@@ -95,7 +95,9 @@ def breaks(recorded: set[str], current: set[str]) -> Iterator[str]:
     sizes = dict(fact.split()[1:] for fact in recorded if fact.startswith("size "))
     for fact in sorted(recorded - current):
         # A descriptor, which begins with its size, may grow.
-        if not (fact.startswith("size ") and f"field {fact.split()[1]}.size size_t at 0" in current):
+        if not (
+            fact.startswith("size ") and f"field {fact.split()[1]}.size size_t at 0" in current
+        ):
             yield f"no longer holds: {fact}"
     for fact in sorted(current - recorded):
         added = re.fullmatch(r"field (\w+)\..* at (\d+)", fact)

@@ -151,7 +151,7 @@ static aw_status draw_other(source *in, const aw_op *op, aw_problem **problem) {
 void fuzz(const char *bytes, size_t count, const char *path) {
     (void)path;
     source in = {(const unsigned char *)bytes, (const unsigned char *)bytes + count};
-    int operators = 0;
+    int operators = 1;
     while (aw_operators[operators])
         operators++;
     int which = take(&in) % (2 * operators);

@@ -1,6 +1,8 @@
 #include "plan/choice.h"
 
+#include "base/arithmetic.h"
 #include "base/memory.h"
+#include "base/tensor.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -64,9 +66,23 @@ static aw_status gather_named(const aw_problem *problem, const aw_device_info *d
                    device->id, name, known);
 }
 
+/* No device holds more, and below this no solver's arithmetic on sizes overflows. */
+static aw_status check_sizes(const aw_problem *problem) {
+    for (int i = 0; i < problem->op->operand_count; i++) {
+        const aw_operand *operand = &problem->operands[i];
+        int64_t begin = 0, end = 0;
+        aw_tensor_span(&operand->tensor, &begin, &end);
+        if (aw_max(aw_tensor_elements(&operand->tensor), end - begin) > INT64_C(1) << 40)
+            return AW_REFUSE("%s has or spans more than 2^40 elements; split the problem",
+                             problem->op->operand_names[i]);
+    }
+    return AW_OK;
+}
+
 aw_status aw_choices_gather(const aw_problem *problem, const aw_device_info *device,
                             const char *solver_name, aw_choices *choices) {
     *choices = (aw_choices){0};
+    AW_TRY(check_sizes(problem));
     if (solver_name)
         return gather_named(problem, device, solver_name, choices);
     for (const aw_solver *const *solver = problem->op->solvers; *solver; solver++) {
@@ -84,6 +100,15 @@ aw_status aw_choices_gather(const aw_problem *problem, const aw_device_info *dev
     return AW_OK;
 }
 
+static aw_status check_launch(const aw_step *step, const aw_device_info *device) {
+    const aw_launch_shape *shape = &step->shape;
+    for (int i = 0; i < 3; i++)
+        if (shape->grid[i] > device->max_grid[i])
+            return AW_REFUSE("%s would need %u blocks along axis %d; split the problem",
+                             step->kernel.entry, shape->grid[i], i);
+    return AW_OK;
+}
+
 aw_status aw_choice_build(const aw_choice *choice, const aw_problem *problem,
                           const aw_device_info *device, aw_program *program) {
     *program = (aw_program){0};
@@ -91,6 +116,8 @@ aw_status aw_choice_build(const aw_choice *choice, const aw_problem *problem,
     aw_status status = problem->op->build
                            ? problem->op->build(choice->solver, problem, device, config, program)
                            : choice->solver->build(problem, device, config, program);
+    for (int i = 0; i < program->step_count && status == AW_OK; i++)
+        status = check_launch(&program->steps[i], device);
     if (status != AW_OK)
         aw_program_free(program);
     return status;
@@ -155,6 +182,7 @@ aw_status aw_problem_explain(aw_device *device, const aw_problem *problem, aw_ve
     AW_REQUIRE(verdict);
     aw_device_info info = {.size = sizeof info};
     AW_TRY(aw_device_describe(device, &info));
+    AW_TRY(check_sizes(problem));
     for (const aw_solver *const *solver = problem->op->solvers; *solver; solver++)
         if (serves(*solver, &info))
             AW_TRY(explain_solver(*solver, problem, &info, verdict, context));

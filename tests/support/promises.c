@@ -24,7 +24,7 @@ static aw_status check_step(const aw_step *step, const aw_device_info *device,
         return AW_FAIL(AW_INVALID, "%s %sis outside the closed list", step->kernel.entry,
                        step->kernel.defines);
     for (int i = 0; i < 3; i++)
-        if (!shape->grid[i] || shape->grid[i] > device->max_grid[i])
+        if (!shape->grid[i])
             return AW_FAIL(AW_INVALID, "its grid has %u blocks along axis %d", shape->grid[i], i);
     /* AMD's launch packet counts threads, in 32 bits. */
     if (device->backend == AW_HIP && (uint64_t)shape->grid[0] * shape->threads > UINT32_MAX)
@@ -60,12 +60,12 @@ aw_status check_promises(const aw_problem *problem, const aw_device_info *device
     aw_status status = AW_OK;
     for (int i = 0; i < choices.count && status == AW_OK; i++) {
         const aw_choice *choice = &choices.choice[i];
-        if (check_choice(choice, problem, device, closed, lean) == AW_OK)
+        status = check_choice(choice, problem, device, closed, lean);
+        if (status == AW_OK)
             continue;
         char config[AW_CONFIG_TEXT];
         aw_choice_spell_config(choice, config);
-        status = AW_FAIL(AW_INVALID, "-S %s --config %s: %s", choice->solver->name, config,
-                         aw_last_error());
+        aw_set_error("-S %s --config %s: %s", choice->solver->name, config, aw_last_error());
     }
     aw_host_free(choices.choice);
     return status;

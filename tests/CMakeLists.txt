@@ -79,6 +79,10 @@ if(STAND_IN_TARGETS)
             $<TARGET_FILE:test_operator_values>)
   simulated_solvers(f16 gfx950 7 --count 4 --solver matrix --dtype f16) # its MFMA is twice as deep
   simulated_solvers(hopper sm_90 1 --count 8 --solver hopper)
+  anywave_test(hopper_paths LABELS simulator ENVIRONMENT SIM_MEMORY_MIB=24
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/sim/run --build ${PROJECT_BINARY_DIR} --processors 2 sm_90
+            $<TARGET_FILE:anywave_cli> bench ${CMAKE_CURRENT_SOURCE_DIR}/suites/hopper.txt
+            --device cuda -i 1)
   simulated_solvers(fusions gfx90a 3 --fused --count 4 --solver matrix --dtype f16)
   anywave_test(conv_fusion_sm_90 LABELS simulator ENVIRONMENT ANYWAVE_DEVICE=cuda
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/sim/run --build ${PROJECT_BINARY_DIR} --processors 4 sm_90

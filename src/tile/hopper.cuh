@@ -44,24 +44,54 @@ DEVICE void warpgroup_barrier(void) {
     asm volatile("bar.sync %0, 128;" ::"r"(1 + thread_id() / 128) : "memory");
 }
 
+/* Of the first two warpgroups. */
+DEVICE void consumers_barrier(void) {
+    asm volatile("bar.sync 8, 256;" ::: "memory");
+}
+
 DEVICE void prefetch_tensor_map(const void *map) {
     asm volatile("prefetch.tensormap [%0];" ::"l"(map));
 }
 
+/* For the L2 cache, which evicts what is streamed before anything else. */
+DEVICE u64 cache_policy(bool streams) {
+    u64 first;
+    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(first));
+    return streams ? first : 1ULL << 60;
+}
+
 /* Copy the box that starts at the coordinates, with zeros for whatever lies outside the tensor. */
-DEVICE void load_box_3d(u32 to, const void *map, u32 barrier, int c0, int c1, int c2) {
+DEVICE void load_box_3d(u32 to, const void *map, u32 barrier, int c0, int c1, int c2, u64 policy) {
     asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
-                 " [%0], [%1, {%3, %4, %5}], [%2];" ::"r"(to),
-                 "l"(map), "r"(barrier), "r"(c0), "r"(c1), "r"(c2)
+                 ".L2::cache_hint [%0], [%1, {%3, %4, %5}], [%2], %6;" ::"r"(to),
+                 "l"(map), "r"(barrier), "r"(c0), "r"(c1), "r"(c2), "l"(policy)
                  : "memory");
 }
 
 DEVICE void load_box_5d(u32 to, const void *map, u32 barrier, int c0, int c1, int c2, int c3,
-                        int c4) {
+                        int c4, u64 policy) {
     asm volatile("cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
-                 " [%0], [%1, {%3, %4, %5, %6, %7}], [%2];" ::"r"(to),
-                 "l"(map), "r"(barrier), "r"(c0), "r"(c1), "r"(c2), "r"(c3), "r"(c4)
+                 ".L2::cache_hint [%0], [%1, {%3, %4, %5, %6, %7}], [%2], %8;" ::"r"(to),
+                 "l"(map), "r"(barrier), "r"(c0), "r"(c1), "r"(c2), "r"(c3), "r"(c4), "l"(policy)
                  : "memory");
+}
+
+/* The other way. Whatever lies outside the tensor is left out, but no coordinate may be negative.
+ */
+DEVICE void store_box_5d(const void *map, u32 from, int c0, int c1, int c2, int c3, int c4) {
+    asm volatile("cp.async.bulk.tensor.5d.global.shared::cta.bulk_group"
+                 " [%0, {%2, %3, %4, %5, %6}], [%1];" ::"l"(map),
+                 "r"(from), "r"(c0), "r"(c1), "r"(c2), "r"(c3), "r"(c4)
+                 : "memory");
+}
+
+DEVICE void commit_box_stores(void) {
+    asm volatile("cp.async.bulk.commit_group;" ::: "memory");
+}
+
+/* Returns once this thread's committed stores are done with shared memory. */
+DEVICE void wait_until_boxes_are_read(void) {
+    asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
 }
 
 /* Four 8x8 matrices of 16-bit elements; lane l names row l % 8 of matrix l / 8. */

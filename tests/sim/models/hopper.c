@@ -3,7 +3,7 @@
 #include "base/dtype.h"
 #include "models/tensor_map.h"
 
-enum { WAVE = 32, MOST_PRODUCTS = 64, MOST_COLUMNS = 256, DEPTH_BYTES = 32 };
+enum { WAVE = 32, MOST_PRODUCTS = 64, MOST_STORES = 256, MOST_COLUMNS = 256, DEPTH_BYTES = 32 };
 
 typedef struct mbarrier {
     unsigned arrivals : 12, missing : 12, phase : 1;
@@ -53,8 +53,9 @@ static void *swizzled(unsigned address, unsigned row_bytes, sim_size bytes) {
     return sim_shared_pointer(address ^ (row_bytes ? address >> 3 & (row_bytes - 16) : 0), bytes);
 }
 
-void sim_load_box(unsigned to, const void *opaque, unsigned barrier, int rank, const int *corner) {
-    const sim_tensor_map *map = opaque;
+/* Gives the bytes of the box. */
+static int copy_box(unsigned to, const sim_tensor_map *map, int rank, const int *corner,
+                    bool stores) {
     if (map->magic != SIM_TENSOR_MAP_MAGIC || map->rank != rank)
         sim_fault("a bulk copy of rank %d has no tensor map of that rank", rank);
     if (to % 128 || corner[0] * map->element_bytes % 16)
@@ -66,7 +67,7 @@ void sim_load_box(unsigned to, const void *opaque, unsigned barrier, int rank, c
         count *= sides[i];
     }
     for (int row = 0; row < count / sides[0]; row++) {
-        const unsigned char *from = map->address;
+        unsigned char *from = (unsigned char *)map->address;
         bool inside = true;
         for (int i = 1, rest = row; i < rank; rest /= sides[i++]) {
             long long at = corner[i] + rest % sides[i] * steps[i];
@@ -75,12 +76,61 @@ void sim_load_box(unsigned to, const void *opaque, unsigned barrier, int rank, c
         }
         for (int at = corner[0]; at < corner[0] + sides[0]; at++, to += map->element_bytes) {
             void *element = swizzled(to, map->swizzle_bytes, map->element_bytes);
-            memset(element, 0, map->element_bytes);
-            if (inside && at >= 0 && at < (long long)map->shape[0])
+            bool exists = inside && at >= 0 && at < (long long)map->shape[0];
+            if (exists && stores)
+                memcpy(from + (size_t)at * map->element_bytes, element, map->element_bytes);
+            else if (exists)
                 memcpy(element, from + (size_t)at * map->element_bytes, map->element_bytes);
+            else if (!stores)
+                memset(element, 0, map->element_bytes);
         }
     }
-    update(barrier, 0, -count * map->element_bytes);
+    return count * map->element_bytes;
+}
+
+void sim_load_box(unsigned to, const void *opaque, unsigned barrier, int rank, const int *corner) {
+    update(barrier, 0, -copy_box(to, opaque, rank, corner, false));
+}
+
+typedef struct box_store {
+    const sim_tensor_map *map;
+    unsigned from;
+    int corner[5];
+} box_store;
+
+/* A lane's bulk stores in flight, oldest first. */
+typedef struct store_queue {
+    box_store stores[MOST_STORES];
+    int count, committed;
+} store_queue;
+
+static store_queue *own_stores(void) {
+    static const char key;
+    return sim_lane_state(&key, sizeof(store_queue));
+}
+
+void sim_store_box(const void *opaque, unsigned from, const int corner[5]) {
+    store_queue *own = own_stores();
+    if (own->count == MOST_STORES)
+        sim_fault("over %d bulk stores are in flight", MOST_STORES);
+    if ((corner[0] | corner[1] | corner[2] | corner[3] | corner[4]) < 0)
+        sim_fault("a bulk store starts at a negative coordinate");
+    box_store *store = &own->stores[own->count++];
+    *store = (box_store){opaque, from};
+    memcpy(store->corner, corner, sizeof store->corner);
+}
+
+void sim_commit_box_stores(void) {
+    own_stores()->committed = own_stores()->count;
+}
+
+void sim_finish_box_stores(void) {
+    store_queue *own = own_stores();
+    for (const box_store *store = own->stores; store < own->stores + own->committed; store++)
+        copy_box(store->from, store->map, 5, store->corner, true);
+    own->count -= own->committed;
+    memmove(own->stores, own->stores + own->committed, (size_t)own->count * sizeof *own->stores);
+    own->committed = 0;
 }
 
 typedef struct matrix_store {

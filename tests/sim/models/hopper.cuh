@@ -12,6 +12,9 @@
 #define store_matrices(row, word) sim_stmatrix_x4(row, word, false)
 #define store_matrices_transposed(row, word) sim_stmatrix_x4(row, word, true)
 #define warpgroup_barrier() sim_barrier_sync(1 + thread_id() / 128, 128)
+#define consumers_barrier() sim_barrier_sync(8, 256)
+#define commit_box_stores sim_commit_box_stores
+#define wait_until_boxes_are_read sim_finish_box_stores
 #define wgmma_commit sim_wgmma_commit
 #define wgmma_wait sim_wgmma_wait
 
@@ -19,20 +22,26 @@
 #define fence_for_async_units()
 #define fence_mbarrier_inits()
 #define prefetch_tensor_map(map) (void)(map)
+#define cache_policy(streams) (u64)(streams)
 #define give_up_registers(left)
 #define take_registers(total)
 #define wgmma_begin()
 #define pin_sums(sums) (void)(sums)
 
-DEVICE void load_box_3d(u32 to, const void *map, u32 barrier, int c0, int c1, int c2) {
+DEVICE void load_box_3d(u32 to, const void *map, u32 barrier, int c0, int c1, int c2, u64) {
     const int corner[] = {c0, c1, c2};
     sim_load_box(to, map, barrier, 3, corner);
 }
 
 DEVICE void load_box_5d(u32 to, const void *map, u32 barrier, int c0, int c1, int c2, int c3,
-                        int c4) {
+                        int c4, u64) {
     const int corner[] = {c0, c1, c2, c3, c4};
     sim_load_box(to, map, barrier, 5, corner);
+}
+
+DEVICE void store_box_5d(const void *map, u32 from, int c0, int c1, int c2, int c3, int c4) {
+    const int corner[] = {c0, c1, c2, c3, c4};
+    sim_store_box(map, from, corner);
 }
 
 DEVICE void wgmma(float *sums, u64 a, u64 b) {

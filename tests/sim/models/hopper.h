@@ -1,6 +1,6 @@
 /* Hopper's asynchronous instructions, after the PTX manual. A bulk copy lands as early as it may
- * and a wgmma reads as late as it may, so a stage that is released too soon gives a wrong answer.
- */
+ * and a wgmma or a bulk store reads as late as it may, so a stage that is released too soon gives a
+ * wrong answer. */
 #ifndef SIM_HOPPER_H
 #define SIM_HOPPER_H
 
@@ -14,6 +14,9 @@ void sim_mbarrier_init(unsigned barrier, unsigned arrivals);
 void sim_mbarrier_arrive(unsigned barrier, unsigned expected_bytes);
 void sim_mbarrier_wait(unsigned barrier, unsigned parity);
 void sim_load_box(unsigned to, const void *opaque, unsigned barrier, int rank, const int *corner);
+void sim_store_box(const void *opaque, unsigned from, const int corner[5]);
+void sim_commit_box_stores(void);
+void sim_finish_box_stores(void);
 void sim_stmatrix_x4(void *row, const unsigned word[4], bool transposed);
 
 typedef struct sim_wgmma {

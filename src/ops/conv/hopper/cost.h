@@ -1,13 +1,25 @@
-/* What the cost models of Hopper's solvers share. Their constants are fitted to an H100, on the
- * layers that bench/random_layers.py draws and with the L2 cache flushed. */
+/* What the cost models of Hopper's solvers share. */
 #ifndef AW_OPS_CONV_HOPPER_COST_H
 #define AW_OPS_CONV_HOPPER_COST_H
 
+#include "ops/conv/hopper/fitted.h"
 #include "ops/conv/problem.h"
 #include "plan/solver.h"
 
+#define AW_COST_FIELD(name, value) double name;
+
+typedef struct aw_hopper_costs {
+    AW_HOPPER_COSTS(AW_COST_FIELD)
+} aw_hopper_costs;
+
+/* Only bench_fit writes it. */
+extern aw_hopper_costs aw_hopper;
+
 /* The time of two things that overlap, though never perfectly. */
 double aw_overlapped(double a, double b);
+
+/* The time of two copies that run side by side. */
+double aw_two_copies(double a, double b);
 
 /* The cycles of one wgmma: its arithmetic, or reading its operands if that takes longer. */
 double aw_wgmma_cycles(int columns);

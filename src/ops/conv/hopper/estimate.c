@@ -2,82 +2,136 @@
 #include "base/arithmetic.h"
 #include "ops/conv/gpu/partials.h"
 #include "ops/conv/hopper/cost.h"
-#include "ops/conv/hopper/layout.h"
+#include "ops/conv/hopper/park.h"
 
 #include <math.h>
 
+/* One configuration, and its average tile. */
+typedef struct workload {
+    const aw_gather_variant *variant;
+    const aw_gather_source *source;
+    const aw_gather_layout *layout;
+    const aw_gather_memory *memory;
+    int64_t splits;
+    bool turns;
+    double tiles, taps, slabs, columns;
+} workload;
+
+/* What a tile's store takes from the consuming waves, and from the bulk copies. */
+typedef struct store_cost {
+    double consumers, copies;
+} store_cost;
+
 /* For each sum that a thread holds. */
-static double store_cycles(const aw_gather_source *source, const aw_gather_layout *layout,
-                           int64_t splits) {
-    const aw_patch *patch = &layout->patch;
-    switch (aw_gather_store(source, layout, splits)) {
+static double direct_store_cycles(const workload *w) {
+    int vector = w->layout->patch.vector;
+    switch (aw_gather_store(w->source, w->layout, w->splits)) {
     case AW_STORE_CHANNEL_CHUNKS:
-        return 12;
+        return aw_hopper.stored_in_chunks;
     case AW_STORE_PIXELS:
-        return patch->vector == 8 ? 11 : patch->vector == 2 ? 30 : 50;
-    case AW_STORE_ELEMENTS:
-        if (source->cell_offsets[1] != 1)
-            return 190;
-        /* Tiles of different phases that share a sector cost the most. */
-        return patch->vector == 8 ? 30 : layout->taps.phases > 1 ? 80 : 45;
+        return vector == 8   ? aw_hopper.stored_in_runs
+               : vector == 2 ? aw_hopper.stored_in_pairs
+                             : aw_hopper.stored_singly;
     case AW_FINISH_CHUNKS:
-        return 26;
-    default:
-        return 200;
+        return aw_hopper.finished_in_chunks;
+    case AW_FINISH_ELEMENTS:
+        return aw_hopper.scattered;
+    default: /* tiles of different phases that share a sector cost the most */
+        return w->source->cell_offsets[1] != 1 ? aw_hopper.scattered
+               : vector == 8                   ? aw_hopper.scattered_in_rows
+               : w->layout->taps.phases > 1    ? aw_hopper.scattered_in_phases
+                                               : aw_hopper.scattered_in_pairs;
     }
 }
 
-static double tile_cycles(const aw_gather_variant *variant, const aw_gather_source *source,
-                          const aw_gather_layout *layout, const aw_device_info *device,
-                          int64_t splits, double tiles) {
-    const double start_cycles = 640, block_cycles = 1000, between_taps_cycles = 20,
-                 turn_box_cycles = 620, turn_bytes_per_cycle = 55, box_cycles = 79,
-                 between_slabs_cycles = 89;
-    const double parking_share = 0.5, draining_share = 1.1; /* of a store */
-    const aw_patch *patch = &layout->patch;
-    const aw_gather *gather = &source->gather;
-    int64_t bytes = gather->in_channels * (int64_t)aw_dtype_size(source->conv.dtype);
-    double chunks = (double)aw_ceil_div(aw_ceil_div(bytes, variant->slot_bytes), splits);
-    double taps = chunks * layout->taps.taps / layout->taps.phases;
-    double slabs = chunks * layout->taps.slabs / layout->taps.phases;
-    double columns =
-        (double)gather->out_channels / (double)aw_ceil_div(gather->out_channels, variant->columns);
+static store_cost store_cycles(const workload *w) {
+    double blocks = w->variant->blocks, sums = blocks * w->columns / 2;
+    aw_park_args park;
+    if (!w->memory->parked.stages || !aw_park_of(w->variant, w->source, w->layout, &park))
+        return (store_cost){blocks * aw_hopper.stored_block + sums * direct_store_cycles(w)};
+    double panels = ceil(w->columns / AW_PANEL_COLUMNS(w->variant->columns));
+    double rows = park.panel_bytes / (double)aw_max(park.pixel_bytes, park.column_bytes);
+    double issue = panels * (park.boxes * aw_hopper.sent_box + rows * aw_hopper.sent_row);
+    double copies = aw_overlapped(issue, sums * 4 * AW_WARPGROUP / aw_hopper.send_rate);
+    double unparked = fmax(1 - w->memory->parked.stages / panels, 0);
+    return (store_cost){panels * aw_hopper.parked_panel +
+                            sums * (w->source->cells > 1 ? aw_hopper.parked_in_cells
+                                                         : aw_hopper.parked_in_matrices) +
+                            copies * unparked * aw_hopper.unparked_share +
+                            issue * w->turns * aw_hopper.own_send_share,
+                        copies};
+}
 
-    double multiply =
-        taps * (aw_tap_cycles(variant) + between_taps_cycles) + slabs * between_slabs_cycles;
-    double store =
-        start_cycles +
-        variant->blocks * (block_cycles + columns / 2 * store_cycles(source, layout, splits));
-    double fetch = aw_fetch_cycles(
-        taps * columns * variant->slot_bytes + slabs * patch->fetched_bytes, tiles, device);
-    bool turns = variant->staging == AW_STAGE_TURNED_BOXES;
-    fetch =
-        aw_overlapped(fetch, slabs * (double)patch->boxes * (turns ? turn_box_cycles : box_cycles));
-    if (turns)
-        multiply += slabs * patch->fetched_bytes / turn_bytes_per_cycle;
-    if (aw_gather_parks(variant, source, layout, device, splits))
-        return aw_overlapped(
-            aw_overlapped(multiply + parking_share * store, draining_share * store), fetch);
-    return aw_overlapped(multiply + store, fetch);
+static double multiply_cycles(const workload *w) {
+    double turning = aw_hopper.turned_slab + w->layout->patch.fetched_bytes / aw_hopper.turn_rate;
+    return aw_hopper.tile + w->taps * (aw_tap_cycles(w->variant) + aw_hopper.tap) +
+           w->slabs * (aw_hopper.slab + w->turns * turning);
+}
+
+/* For the bulk copies of one patch to be worked through. */
+static double patch_cycles(const workload *w) {
+    const aw_patch *patch = &w->layout->patch;
+    double boxes = (double)patch->boxes, rows = boxes * (double)patch->box_rows;
+    if (w->turns)
+        return boxes * aw_hopper.turned_box +
+               rows * w->variant->slot_bytes / 2 * aw_hopper.turned_row;
+    double skipped = rows * (double)(patch->box_width * (w->layout->taps.axis[2].step - 1));
+    return skipped * aw_hopper.skipped_pixel +
+           boxes *
+               (w->variant->staging == AW_STAGE_PIXEL_BOXES ? aw_hopper.pixel_box : aw_hopper.box);
+}
+
+/* Loads are held up by their bytes, by their boxes, or by a short ring. */
+static double fetch_cycles(const workload *w, const aw_device_info *device) {
+    const aw_gather_memory *memory = w->memory;
+    double bytes =
+        w->taps * w->columns * w->variant->slot_bytes + w->slabs * w->layout->patch.fetched_bytes;
+    double waits = fmax(w->slabs / (memory->inputs.stages - 1),
+                        w->taps / memory->bundle / (memory->weights.stages - 1));
+    return aw_overlapped(
+        aw_overlapped(aw_fetch_cycles(bytes, w->tiles, device), w->slabs * patch_cycles(w)),
+        waits * aw_hopper.latency);
+}
+
+static double kernel_cycles(const workload *w, const aw_device_info *device) {
+    store_cost store = store_cycles(w);
+    double tile = aw_overlapped(aw_overlapped(multiply_cycles(w) + store.consumers, store.copies),
+                                fetch_cycles(w, device));
+    /* A last round that leaves processors idle runs a little faster. */
+    double rounds = w->tiles / device->processors;
+    rounds += (ceil(rounds) - rounds) * aw_hopper.last_round_share;
+    return w->layout->patch.fetched_bytes / aw_hopper.first_fetch_rate + rounds * tile +
+           store.copies * aw_hopper.last_send_share;
+}
+
+static double copies_microseconds(const workload *w, const aw_device_info *device) {
+    const aw_gather_source *source = w->source;
+    double input =
+        source->copy == AW_NO_COPY ? 0 : aw_relayout_microseconds(&source->input_copy, device);
+    if (source->raw_weights[w->variant->weights_transposed])
+        return input;
+    return aw_two_copies(input, aw_relayout_microseconds(&source->weight_copy, device));
 }
 
 double aw_gather_microseconds(const aw_gather_variant *variant, const aw_gather_source *source,
-                              const aw_gather_layout *layout, const aw_device_info *device,
-                              int64_t splits) {
-    const double first_bytes_per_cycle = 50, overlapped_copy_microseconds = 0.54;
+                              const aw_gather_layout *layout, const aw_gather_memory *memory,
+                              const aw_device_info *device, int64_t splits) {
     const aw_conv_spec *conv = &source->conv;
-    double tiles = aw_gather_tiles(variant, source, layout, splits);
-    if (tiles >= 0x1p30)
+    int64_t columns = source->gather.out_channels;
+    double chunks = (double)aw_ceil_div(aw_gather_chunks(variant, source), splits);
+    workload w = {variant,
+                  source,
+                  layout,
+                  memory,
+                  splits,
+                  .turns = variant->staging == AW_STAGE_TURNED_BOXES,
+                  .tiles = aw_gather_tiles(variant, source, layout, splits),
+                  .taps = chunks * layout->taps.taps / layout->taps.phases,
+                  .slabs = chunks * layout->taps.slabs / layout->taps.phases,
+                  .columns = (double)columns / (double)aw_ceil_div(columns, variant->columns)};
+    if (w.tiles >= 0x1p30)
         return INFINITY;
-    double cycles = ceil(tiles / device->processors) *
-                        tile_cycles(variant, source, layout, device, splits, tiles) +
-                    layout->patch.fetched_bytes / first_bytes_per_cycle;
-    double total = aw_kernel_microseconds(conv, cycles, device);
-    bool copies_input = source->copy != AW_NO_COPY;
-    if (copies_input)
-        total += aw_relayout_microseconds(&source->input_copy, device);
-    if (!source->raw_weights[variant->weights_transposed])
-        total += aw_relayout_microseconds(&source->weight_copy, device) -
-                 copies_input * overlapped_copy_microseconds;
-    return splits > 1 ? total + aw_partials_microseconds(conv, device, splits) : total;
+    return aw_kernel_microseconds(conv, kernel_cycles(&w, device), device) +
+           copies_microseconds(&w, device) +
+           (splits > 1 ? aw_hopper.sum_factor * aw_partials_microseconds(conv, device, splits) : 0);
 }

@@ -1,10 +1,11 @@
 /* The solver over gather.cu: forward passes and data gradients with wgmma and bulk copies. */
 #include "base/arithmetic.h"
 #include "ops/conv/gpu/partials.h"
+#include "ops/conv/hopper/arguments.h"
 #include "ops/conv/hopper/cost.h"
-#include "ops/conv/hopper/layout.h"
+#include "ops/conv/hopper/park.h"
+#include "ops/conv/hopper/pieces.h"
 #include "ops/conv/hopper/pipeline.h"
-#include "tile/divide.h"
 
 #include <string.h>
 
@@ -71,18 +72,10 @@ static aw_status kernels(const aw_device_info *device, aw_kernel_visitor visit, 
     return aw_relayout_kernels(visit, context);
 }
 
-static int64_t channel_bytes(const aw_gather_source *source) {
-    return source->gather.in_channels * (int64_t)aw_dtype_size(source->conv.dtype);
-}
-
-static int64_t chunks_of(const aw_gather_variant *variant, const aw_gather_source *source) {
-    return aw_ceil_div(channel_bytes(source), variant->slot_bytes);
-}
-
 /* Rules out tiles and slots that are mostly empty or needlessly small. It looks only at channels,
  * so that a layer is offered the same kernels at every size. */
 static bool suits_channels(const aw_gather_variant *variant, const aw_gather_source *source) {
-    int64_t columns = source->gather.out_channels, bytes = channel_bytes(source);
+    int64_t columns = source->gather.out_channels, bytes = aw_channel_bytes(source);
     if (variant->columns > aw_max(3 * columns, 32) || variant->columns < aw_min(columns, 64))
         return false;
     if (variant->slot_bytes == 32)
@@ -95,7 +88,7 @@ static bool suits_channels(const aw_gather_variant *variant, const aw_gather_sou
 /* The splits of the channels that would fill the device, none of them empty. */
 static int64_t splits_to_fill(const aw_gather_variant *variant, const aw_gather_source *source,
                               const aw_gather_layout *layout, const aw_device_info *device) {
-    int64_t columns = source->gather.out_channels, chunks = chunks_of(variant, source);
+    int64_t columns = source->gather.out_channels, chunks = aw_gather_chunks(variant, source);
     int64_t tiles = layout->patch.tiles * layout->taps.phases * source->conv.groups *
                     aw_ceil_div(columns, variant->columns);
     int64_t splits = columns % 8 || source->cells > 1 ? 1 : aw_max(device->processors / tiles, 1);
@@ -107,8 +100,9 @@ static bool same_layout(const aw_gather_variant *a, const aw_gather_variant *b) 
            a->staging == b->staging;
 }
 
-static void offer_variants(const aw_gather_source *source, const aw_device_info *device,
-                           aw_offers *offers) {
+/* `source` is the first of so many pieces. */
+static void offer_variants(const aw_gather_source *source, int64_t pieces,
+                           const aw_device_info *device, aw_offers *offers) {
     const aw_gather_variant *laid_out = NULL;
     aw_gather_layout layout;
     bool fits = false;
@@ -122,13 +116,14 @@ static void offer_variants(const aw_gather_source *source, const aw_device_info 
         aw_gather_memory memory;
         if (!fits || !aw_gather_divide_memory(v, source, &layout, device, 1, &memory))
             continue;
-        int64_t most = splits_to_fill(v, source, &layout, device);
+        int64_t most = pieces > 1 ? 1 : splits_to_fill(v, source, &layout, device);
         for (int64_t splits = 1; splits <= most; splits += aw_max(most - 1, 1))
-            aw_offer_in_order(
-                offers, (aw_offer){{{v->columns, v->blocks, v->slot_bytes, v->staging,
-                                     v->weights_transposed, (int32_t)source->copy,
-                                     source->unfolded_axes, (int32_t)splits}},
-                                   aw_gather_microseconds(v, source, &layout, device, splits)});
+            aw_offer_in_order(offers, (aw_offer){{{v->columns, v->blocks, v->slot_bytes, v->staging,
+                                                   v->weights_transposed, (int32_t)source->copy,
+                                                   source->unfolded_axes, (int32_t)splits}},
+                                                 (double)pieces * aw_gather_microseconds(
+                                                                      v, source, &layout, &memory,
+                                                                      device, splits)});
     }
 }
 
@@ -157,135 +152,49 @@ static aw_status offer(const aw_problem *problem, const aw_device_info *device, 
     int unfoldable =
         conv->pass == AW_CONV_GRAD_INPUT && (conv->x.channel != 1 || conv->in_channels < 32) ? 2
                                                                                              : 0;
-    for (aw_input_copy copy = AW_NO_COPY; copy <= AW_FOLDED_COPY; copy++)
+    for (aw_input_copy copy = AW_NO_COPY; copy <= AW_FOLDED_COPY; copy++) {
+        aw_pieces pieces = aw_pieces_of(conv, copy != AW_NO_COPY, device);
+        aw_conv_spec piece = aw_piece_at(conv, &pieces, 0);
         for (int unfolded_axes = 0; unfolded_axes <= unfoldable; unfolded_axes++) {
             aw_gather_source source;
-            if (aw_gather_source_of(conv, copy, unfolded_axes, &source))
-                offer_variants(&source, device, offers);
+            if (aw_gather_source_of(&piece, copy, unfolded_axes, &source))
+                offer_variants(&source, pieces.count, device, offers);
         }
+    }
     if (!offers->count)
         return AW_REFUSE("it takes up to %d taps and %d phases, and groups of whole 32-byte chunks",
                          AW_MAX_TAPS, AW_MAX_PHASES);
     return AW_OK;
 }
 
-/* Whether each even column and the next are one aligned word of the output. */
-static bool columns_pair_up(const aw_gather_source *source) {
-    aw_gather gather = aw_gather_of(&source->conv);
-    const aw_conv_view *out = gather.output;
-    bool cells = source->cells > 1;
-    int64_t steps = gather.out_channels | out->outer | out->space[0] | out->space[1] |
-                    out->space[2] | (cells ? out->channel | source->cell_offsets[2] : 0);
-    return aw_dtype_size(out->dtype) == 2 && out->alignment >= 4 && steps % 2 == 0 &&
-           (cells ? source->cell_offsets[1] : out->channel) == 1;
-}
-
-static aw_gather_args arguments_of(const aw_gather_variant *variant, const aw_gather_source *source,
-                                   const aw_gather_layout *layout, const aw_device_info *device,
-                                   int64_t splits) {
-    const aw_conv_spec *conv = &source->conv;
-    aw_gather gather = aw_gather_of(conv);
-    int slot = variant->slot_bytes;
-    int64_t column_tiles = aw_ceil_div(gather.out_channels, variant->columns);
-    int64_t tiles =
-        layout->patch.tiles * layout->taps.phases * splits * conv->groups * column_tiles;
-    aw_gather_args args = {
-        .store = aw_gather_store(source, layout, splits),
-        .tiles = (unsigned)tiles,
-        .blocks = (unsigned)aw_min(tiles, device->processors),
-        .column_tiles = aw_divisor_of(column_tiles),
-        .groups = aw_divisor_of(conv->groups),
-        .splits = aw_divisor_of(splits),
-        .phases = aw_divisor_of(layout->taps.phases),
-        .strips = aw_divisor_of(layout->patch.strips),
-        .batch = (int)conv->batch,
-        .in_channels = (int)gather.in_channels,
-        .out_channels = (int)gather.out_channels,
-        .channels_per_split = (int)aw_ceil_div(chunks_of(variant, source), splits) * slot /
-                              (int)aw_dtype_size(conv->dtype),
-        .step_shift = __builtin_ctzll((uint64_t)layout->taps.axis[2].step),
-        .cell_shift = __builtin_ctzll((uint64_t)source->cells),
-
-        .patch = aw_patch_arguments(&layout->request, &layout->patch),
-    };
-    for (int i = 0; i < 3; i++) {
-
-        args.in_step[i] = (int)layout->taps.axis[i].step;
-        args.out_step[i] = (int)aw_gather_phase(conv, i, 0).out_step;
-    }
-    for (int i = 0; i < source->cells; i++)
-        args.cell_offsets[i] = source->cell_offsets[i];
-    args.vector =
-        args.store == AW_STORE_PIXELS ? layout->patch.vector : 1 + columns_pair_up(source);
-    args.input_form = aw_wgmma_form(slot, (int64_t)args.patch.group_step * slot, 0);
-    args.weight_form = variant->weights_transposed ? aw_wgmma_form(128, 1024, (int64_t)64 * slot)
-                                                   : aw_wgmma_form(slot, (int64_t)8 * slot, 0);
-    aw_taps_fill(conv, &layout->taps, layout->patch.pitch, &args.tables);
-    return args;
-}
-
-static void bind_input(aw_step *step, const aw_gather_args *args, const aw_gather_variant *variant,
-                       const aw_conv_spec *conv) {
-    aw_gather gather = aw_gather_of(conv);
-    bool channels_inner = variant->staging == CHANNELS;
-    aw_tensor_map_desc map =
-        aw_image_map(gather.input, conv->batch, conv->groups * gather.in_channels, gather.in_size,
-                     channels_inner);
-    map.swizzle_bytes = variant->staging == TURNED ? 0 : (uint32_t)variant->slot_bytes;
-    aw_box_side(&map, !channels_inner, variant->slot_bytes / (int)map.element_bytes, 1);
-    aw_box_side(&map, channels_inner, args->patch.box_width, channels_inner ? args->in_step[2] : 1);
-    aw_box_side(&map, 2, args->patch.box_rows, args->in_step[1]);
-    aw_step_bind_map(step, &args->input_map, gather.input->place, &map);
-}
-
-/* `w` is [row][tap][channel]; its rows are the tile's columns unless the variant transposes them.
- */
-static void bind_weights(aw_step *step, const aw_gather_args *args,
-                         const aw_gather_variant *variant, const aw_conv_spec *conv,
-                         const aw_conv_view *w) {
-    bool transposed = variant->weights_transposed;
-    aw_conv_view rows = *w;
-    for (int i = 0; i < 3; i++)
-        if (conv->axis[i].filter > 1)
-            rows.space[2] = w->space[i];
-    rows.space[1] = w->outer;
-    int64_t size[] = {1, conv->groups * (transposed ? args->in_channels : args->out_channels),
-                      aw_conv_taps(conv)};
-    aw_tensor_map_desc map =
-        aw_image_map(&rows, 1, transposed ? args->out_channels : args->in_channels, size, true);
-    uint32_t slot_channels = (uint32_t)variant->slot_bytes / map.element_bytes;
-    map.rank = 3;
-    map.box[0] = transposed ? 64 : slot_channels;
-    map.box[2] = transposed ? slot_channels : (uint32_t)variant->columns;
-    map.swizzle_bytes = map.box[0] * map.element_bytes;
-    aw_step_bind_map(step, &args->weight_map, w->place, &map);
-}
-
-static aw_status build(const aw_problem *problem, const aw_device_info *device,
-                       const aw_config *config, aw_program *program) {
-    const int32_t *value = config->value;
+/* The first piece sets `weights`, which all of them read. */
+static aw_status add_piece(const aw_conv_spec *piece, const aw_device_info *device,
+                           const int32_t *value, aw_conv_view *weights, aw_program *program) {
     aw_gather_variant variant = {value[COLUMNS], value[BLOCKS], value[SLOT_BYTES], value[STAGING],
                                  value[WEIGHTS_TRANSPOSED]};
     aw_gather_source source;
     aw_gather_layout layout;
+    aw_gather_memory memory;
     aw_conv_spec *conv = &source.conv;
-    if (!aw_gather_source_of(aw_conv_of(problem), (aw_input_copy)value[COPY], value[UNFOLDED_AXES],
-                             &source) ||
+    bool first = !program->step_count;
+    if (!aw_gather_source_of(piece, (aw_input_copy)value[COPY], value[UNFOLDED_AXES], &source) ||
         !aw_gather_layout_of(&variant, &source, device, &layout))
         return AW_REFUSE("the configuration does not fit this problem");
+    int shared_bytes =
+        aw_gather_divide_memory(&variant, &source, &layout, device, value[SPLITS], &memory);
+    if (!shared_bytes)
+        return AW_REFUSE("the configuration needs too much shared memory");
 
     if (source.copy != AW_NO_COPY)
         AW_TRY(aw_relayout_add(program, &source.input_copy,
                                conv->pass == AW_CONV_FORWARD ? &conv->x.place : &conv->y.place));
-    aw_conv_view weights = conv->w;
-    if (!source.raw_weights[variant.weights_transposed]) {
-        weights = aw_relayout_view(&source.weight_copy);
-        AW_TRY(aw_relayout_add(program, &source.weight_copy, &weights.place));
+    if (first && !source.raw_weights[variant.weights_transposed]) {
+        *weights = aw_relayout_view(&source.weight_copy);
+        AW_TRY(aw_relayout_add(program, &source.weight_copy, &weights->place));
     }
 
-    aw_gather_args args = arguments_of(&variant, &source, &layout, device, value[SPLITS]);
-    int shared_bytes =
-        aw_gather_divide_memory(&variant, &source, &layout, device, value[SPLITS], &args.memory);
+    aw_gather_args args = aw_gather_arguments(&variant, &source, &layout, device, value[SPLITS]);
+    args.memory = memory;
     aw_step step = {
         .kernel = kernel_of(&variant, conv->dtype),
         .shape = {.grid = {args.blocks, 1, 1},
@@ -295,8 +204,13 @@ static aw_status build(const aw_problem *problem, const aw_device_info *device,
         .arguments = &args,
         .argument_bytes = sizeof args,
     };
-    bind_input(&step, &args, &variant, conv);
-    bind_weights(&step, &args, &variant, conv, &weights);
+    aw_gather_bind_input(&step, &args, &variant, conv);
+    aw_gather_bind_weights(&step, &args, &variant, conv, weights);
+    if (args.memory.parked.stages) {
+        aw_park_of(&variant, &source, &layout, &args.park);
+        aw_tensor_map_desc map = aw_park_map(&variant, &source, &args);
+        aw_step_bind_map(&step, &args.output_map, source.gather.output->place, &map);
+    }
     if (value[SPLITS] == 1) {
         aw_epilogue_bind(&step, &args.epilogue, conv);
         return aw_program_add(program, &step);
@@ -309,9 +223,25 @@ static aw_status build(const aw_problem *problem, const aw_device_info *device,
     return aw_partials_add_sum(program, conv, device, &partials);
 }
 
+static aw_status build(const aw_problem *problem, const aw_device_info *device,
+                       const aw_config *config, aw_program *program) {
+    const aw_conv_spec *conv = aw_conv_of(problem);
+    aw_pieces pieces = aw_pieces_of(conv, config->value[COPY] != AW_NO_COPY, device);
+    aw_conv_view weights = conv->w;
+    int64_t workspace_bytes = 0;
+    for (int64_t index = 0; index < pieces.count; index++) {
+        aw_conv_spec piece = aw_piece_at(conv, &pieces, index);
+        program->workspace_bytes = 0; /* each piece has it to itself */
+        AW_TRY(add_piece(&piece, device, config->value, &weights, program));
+        workspace_bytes = aw_max(workspace_bytes, (int64_t)program->workspace_bytes);
+    }
+    program->workspace_bytes = (size_t)workspace_bytes;
+    return AW_OK;
+}
+
 const aw_solver aw_conv_hopper_gather_solver = {
     .name = "hopper_gather",
-    .revision = 1,
+    .revision = 2,
     .gpu = true,
     .parameters = {"columns", "blocks", "slot", "staging", "transposed", "copy", "unfolded",
                    "splits"},

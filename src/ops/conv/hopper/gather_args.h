@@ -11,8 +11,8 @@
 #define AW_STAGE_PIXEL_BOXES 1   /* channels first under a pointwise filter, by bulk copies */
 #define AW_STAGE_TURNED_BOXES 2  /* channels first, by bulk copies that waves then transpose */
 
-/* How sums leave. The first three round them straight away; the last two keep them in f32 for a
- * residual, a beta, most activations, or a split. */
+/* How sums leave where they are not parked. The first three round them straight away; the last two
+ * keep them in f32 for a residual, a beta, most activations, or a split. */
 #define AW_STORE_CHANNEL_CHUNKS 0
 #define AW_STORE_PIXELS 1
 #define AW_STORE_ELEMENTS 2
@@ -22,7 +22,7 @@
 #define AW_CONSUMING_WAVES 8
 #define AW_TURNING_WAVES 6
 #define AW_GATHER_THREADS(staging) ((staging) == AW_STAGE_TURNED_BOXES ? 512 : 384)
-#define AW_PARKED_PITCH(columns) ((columns)*2 + 16)
+#define AW_PANEL_COLUMNS(columns) ((columns) % 64 ? (columns) & -(columns) : 64)
 #define AW_LANDING_BYTES 12288 /* the largest box that is turned */
 #define AW_BLOCK_ROWS 64       /* the pixels of one wgmma */
 #define AW_MAX_BLOCKS 8
@@ -69,17 +69,28 @@ typedef struct aw_patch_args {
     aw_divisor boxes_across, box_groups;  /* the latter of 8 pixels, in a row of a box */
 } aw_patch_args;
 
+/* A panel of a parked tile is its rows, each cut into lines of one box's width. A line is
+ * [pixel][column], or [column][pixel]. A box is one line, or else the whole panel. */
+typedef struct aw_park_args {
+    int pixels_inner, boxes;
+    aw_divisor boxes_across, box_width;
+    int pixel_bytes, column_bytes, line_bytes, panel_bytes;
+    int step[3];         /* of the output's map, between a tile's outputs */
+    int pair_offsets[4]; /* with cells: of the even ones among 8 columns */
+    unsigned swizzle_mask;
+} aw_park_args;
+
 /* The uses of shared memory. */
 typedef struct aw_gather_memory {
     aw_ring_args inputs, weights;
     aw_ring_args landing; /* boxes that wait to be turned */
-    aw_ring_args parked;  /* sums that wait to be drained: a stage for each warpgroup, or none */
+    aw_ring_args parked;  /* panels that wait to be stored, or no stages */
     int bundle;           /* taps in a stage of weights */
     int store_offset, buffer_bytes, spare_offset;
 } aw_gather_memory;
 
 typedef struct aw_gather_args {
-    aw_tensor_map input_map, weight_map;
+    aw_tensor_map input_map, weight_map, output_map;
     aw_gather_memory memory;
 
     unsigned long long input_form, weight_form;
@@ -102,7 +113,11 @@ typedef struct aw_gather_args {
     float *partials;
     long long partials_pitch;
 
+    int throttle;
+    int streams_input, streams_weights; /* each is read once, and need not stay in the L2 cache */
+
     aw_patch_args patch;
+    aw_park_args park;
     aw_tap_tables tables;
 } aw_gather_args;
 

@@ -4,6 +4,7 @@
 #include "base/arithmetic.h"
 #include "base/tensor.h"
 #include "ops/conv/gpu/epilogue.h"
+#include "ops/conv/hopper/park.h"
 #include "ops/conv/hopper/pipeline.h"
 
 #include <math.h>
@@ -29,6 +30,14 @@ bool aw_variant_reads(const aw_gather_variant *variant, const aw_gather_source *
     return aw_has_pixel_boxes(gather->input, conv->batch, gather->in_size) &&
            !(step & (step - 1)) &&
            aw_is_pointwise(conv) == (variant->staging == AW_STAGE_PIXEL_BOXES);
+}
+
+int64_t aw_channel_bytes(const aw_gather_source *source) {
+    return source->gather.in_channels * (int64_t)aw_dtype_size(source->conv.dtype);
+}
+
+int64_t aw_gather_chunks(const aw_gather_variant *variant, const aw_gather_source *source) {
+    return aw_ceil_div(aw_channel_bytes(source), variant->slot_bytes);
 }
 
 static bool stores_along_rows(const aw_gather_source *source) {
@@ -93,20 +102,16 @@ double aw_gather_tiles(const aw_gather_variant *variant, const aw_gather_source 
            (double)aw_ceil_div(source->gather.out_channels, variant->columns);
 }
 
-/* Parking pays where a block has several tiles, and each patch feeds enough taps that the ring of
- * inputs can be short. */
-bool aw_gather_parks(const aw_gather_variant *variant, const aw_gather_source *source,
-                     const aw_gather_layout *layout, const aw_device_info *device, int64_t splits) {
-    int64_t parked =
-        (int64_t)variant->blocks * 2 * AW_BLOCK_ROWS * AW_PARKED_PITCH(variant->columns);
-    int64_t rings =
-        (layout->taps.taps >= 3 * layout->taps.slabs ? 2 : 3) * layout->patch.bytes +
-        (int64_t)3 * bundle_of(variant, &layout->taps) * variant->columns * variant->slot_bytes;
-    return variant->staging == AW_STAGE_CHANNEL_BOXES && variant->columns >= 96 &&
-           aw_gather_store(source, layout, splits) == AW_STORE_CHANNEL_CHUNKS &&
-           aw_gather_tiles(variant, source, layout, splits) > device->processors &&
-           layout->taps.taps >= 2 * layout->taps.slabs && layout->taps.axis[2].step == 1 &&
-           parked + rings + 12 * 1024 <= device->shared_bytes;
+/* The panels that can wait to be stored while the next tile is multiplied. The other rings keep
+ * room enough to hide the latency of their loads. */
+static int parked_panels(const aw_gather_variant *variant, const aw_gather_layout *layout,
+                         const aw_gather_memory *memory, int room) {
+    bool turns = memory->landing.stages > 0;
+    bool short_patches = layout->taps.taps < 3 * layout->taps.slabs && !turns;
+    int kept = short_patches * memory->inputs.stage_bytes + memory->weights.stage_bytes;
+    int panels = variant->columns / AW_PANEL_COLUMNS(variant->columns);
+    int fitting = (int)aw_min(aw_max(room - kept, 0) / memory->parked.stage_bytes, panels);
+    return turns && fitting < panels ? 0 : fitting;
 }
 
 /* Spends the room on whichever ring looks the fewest bundles ahead. */
@@ -148,32 +153,38 @@ int aw_gather_divide_memory(const aw_gather_variant *variant, const aw_gather_so
         .bundle = bundle,
         .buffer_bytes = AW_STORE_BUFFER_BYTES,
     };
-    if (aw_gather_parks(variant, source, layout, device, splits)) {
-        memory->parked = (aw_ring_args){.stage_bytes = variant->blocks * AW_BLOCK_ROWS *
-                                                       AW_PARKED_PITCH(variant->columns),
-                                        .stages = 2};
-        memory->buffer_bytes =
-            (int)(aw_round_up(variant->columns, 32) * sizeof(float)); /* for the bias alone */
-    }
-    int fixed_bytes =
-        FIXED_BYTES + AW_CONSUMING_WAVES * (memory->buffer_bytes - AW_STORE_BUFFER_BYTES);
-    int room = (int)device->shared_bytes - fixed_bytes;
     aw_ring_args *rings[] = {&memory->inputs, &memory->weights, &memory->landing, &memory->parked};
+    int room = (int)device->shared_bytes - FIXED_BYTES;
     for (int i = 0; i < AW_COUNT(rings); i++)
         room -= rings[i]->stages * rings[i]->stage_bytes;
     if (room < 0)
         return 0;
+    aw_park_args park;
+    bool parks = splits == 1 && aw_park_of(variant, source, layout, &park);
+    bool one_tile = aw_gather_tiles(variant, source, layout, splits) <= device->processors;
+    int bias_bytes = (int)(aw_round_up(variant->columns, 32) * sizeof(float));
+    int freed = AW_CONSUMING_WAVES * (AW_STORE_BUFFER_BYTES - bias_bytes);
+    if (parks) {
+        memory->parked.stage_bytes = park.panel_bytes;
+        memory->parked.stages = parked_panels(variant, layout, memory,
+                                              one_tile ? (int)device->shared_bytes : room + freed);
+    }
+    int parked_bytes = memory->parked.stages * memory->parked.stage_bytes;
+    if (parked_bytes) {
+        memory->buffer_bytes = bias_bytes;
+        room += freed - (one_tile ? 0 : parked_bytes);
+    }
     lengthen_rings(layout, room, memory);
 
     int offset = 0;
-
-    for (int i = 0; i < AW_COUNT(rings); i++)
+    for (int i = 0; i < AW_COUNT(rings) - one_tile; i++) /* else it is parked over the others */
         place_ring(rings[i], &offset);
+    offset = (int)aw_max(offset, parked_bytes);
     for (int i = 0; i < AW_COUNT(rings); i++)
         rings[i]->barrier_offset = offset + i * AW_RING_BARRIER_BYTES;
     memory->spare_offset = offset + AW_COUNT(rings) * AW_RING_BARRIER_BYTES;
     memory->store_offset = memory->spare_offset + SPARE_BYTES;
-    return offset + fixed_bytes;
+    return memory->store_offset + AW_CONSUMING_WAVES * memory->buffer_bytes;
 }
 
 int aw_gather_store(const aw_gather_source *source, const aw_gather_layout *layout,

@@ -14,6 +14,10 @@ typedef struct aw_gather_variant {
 /* Whether the kernel can read the source. Cheap. */
 bool aw_variant_reads(const aw_gather_variant *variant, const aw_gather_source *source);
 
+/* The bytes of one pixel of a group's input, and the slots that they take. */
+int64_t aw_channel_bytes(const aw_gather_source *source);
+int64_t aw_gather_chunks(const aw_gather_variant *variant, const aw_gather_source *source);
+
 typedef struct aw_gather_layout {
     aw_taps taps;
     aw_patch_request request;
@@ -30,10 +34,6 @@ double aw_tap_cycles(const aw_gather_variant *variant);
 double aw_gather_tiles(const aw_gather_variant *variant, const aw_gather_source *source,
                        const aw_gather_layout *layout, int64_t splits);
 
-/* Whether finished tiles are drained in the background. */
-bool aw_gather_parks(const aw_gather_variant *variant, const aw_gather_source *source,
-                     const aw_gather_layout *layout, const aw_device_info *device, int64_t splits);
-
 /* Divides shared memory: sets the rings, the bundle and the offsets. Gives the bytes in
  * all, or 0 where a ring would be too short. */
 int aw_gather_divide_memory(const aw_gather_variant *variant, const aw_gather_source *source,
@@ -45,7 +45,7 @@ int aw_gather_store(const aw_gather_source *source, const aw_gather_layout *layo
 
 /* The whole run, with its copies and the sum of its splits. */
 double aw_gather_microseconds(const aw_gather_variant *variant, const aw_gather_source *source,
-                              const aw_gather_layout *layout, const aw_device_info *device,
-                              int64_t splits);
+                              const aw_gather_layout *layout, const aw_gather_memory *memory,
+                              const aw_device_info *device, int64_t splits);
 
 #endif

@@ -7,8 +7,6 @@
 #include "ops/conv/hopper/pipeline.cuh"
 #include "ops/conv/hopper/tile.cuh"
 
-#define SUMS (COLUMNS / 2) /* of one thread for one block */
-
 DEVICE char *wave_buffer(const aw_gather_args *args, const tile *t) {
     return shared_memory() + args->memory.store_offset + t->wave * args->memory.buffer_bytes;
 }
@@ -37,12 +35,16 @@ DEVICE void start_sums(const aw_gather_args *args, const tile *t, float sums[BLO
     wave_barrier();
 }
 
+DEVICE u32 slot_of_pixel(const aw_patch_args *patch, int block, int pixel) {
+    return patch->block_start[block] + pixel / 8 * patch->group_step + pixel % 8;
+}
+
 /* The output's offset for the tile's first column and a pixel of one of its blocks, or -1 where
  * that slot is no output. */
 DEVICE i64 locate_pixel(const aw_gather_args *args, const tile *t, int block, int pixel) {
     const aw_patch_args *patch = &args->patch;
     const aw_phase *phase = &args->tables.phases[t->phase];
-    u32 row = patch->block_start[block] + pixel / 8 * patch->group_step + pixel % 8;
+    u32 row = slot_of_pixel(patch, block, pixel);
     int x = (int)take_digit(&row, patch->pitch);
     row_place at = place_of_row(patch, t, (int)row);
     bool inside = (x < patch->width) & ((int)row < patch->height) & (at.sample < args->batch) &

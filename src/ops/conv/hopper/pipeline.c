@@ -85,10 +85,11 @@ bool aw_is_pointwise(const aw_conv_spec *conv) {
     return pointwise;
 }
 
-void aw_drop_unread(aw_conv_spec *conv) {
+void aw_drop_unread(aw_conv_spec *conv, bool copied) {
     for (int i = 0; i < 3 && conv->pass != AW_CONV_GRAD_INPUT; i++) {
         aw_conv_axis *axis = &conv->axis[i];
-        if (axis->filter > 1 || axis->pad_low || axis->pad_high || conv->x.space[i] == 1)
+        if (axis->filter > 1 || axis->pad_low || axis->pad_high ||
+            (conv->x.space[i] == 1 && !copied))
             continue;
         conv->x.space[i] *= axis->out > 1 ? axis->stride : 0;
         axis->in = axis->out;
@@ -96,20 +97,34 @@ void aw_drop_unread(aw_conv_spec *conv) {
     }
 }
 
-void aw_merge_batch(aw_conv_spec *conv) {
+/* Axis -1 is the batch. False where it cannot be merged. */
+static bool merge_axis(aw_conv_spec *conv, int axis) {
     aw_conv_axis *inner = &conv->axis[2];
     aw_conv_view *views[] = {&conv->x, &conv->y, &conv->residual};
-    bool merge = aw_is_pointwise(conv) && aw_conv_in_pixels(conv) == inner->in &&
-                 aw_conv_out_pixels(conv) == inner->in && inner->out == inner->in &&
-                 conv->batch * inner->in < LARGEST_EXTENT;
-    for (int i = 0; i < AW_COUNT(views); i++)
-        merge = merge && (inner->in == 1 || views[i]->outer == views[i]->space[2] * inner->in);
-    if (!merge)
-        return;
+    int64_t size = axis < 0 ? conv->batch : conv->axis[axis].in;
+    bool merge = size * inner->in < LARGEST_EXTENT;
+    for (int i = 0; i < AW_COUNT(views) && size > 1 && inner->in > 1; i++)
+        merge = merge && (axis < 0 ? views[i]->outer : views[i]->space[axis]) ==
+                             views[i]->space[2] * inner->in;
+    if (!merge || size == 1)
+        return merge;
     for (int i = 0; i < AW_COUNT(views); i++) {
-        views[i]->space[2] = inner->in == 1 ? views[i]->outer : views[i]->space[2];
-        views[i]->outer = 0;
+        int64_t *stride = axis < 0 ? &views[i]->outer : &views[i]->space[axis];
+        views[i]->space[2] = inner->in == 1 ? *stride : views[i]->space[2];
+        *stride = 0;
     }
-    inner->in = inner->out = conv->batch * inner->in;
-    conv->batch = 1;
+    inner->in = inner->out = size * inner->in;
+    if (axis < 0)
+        conv->batch = 1;
+    else
+        conv->axis[axis].in = conv->axis[axis].out = 1;
+    return true;
+}
+
+void aw_merge_pixels(aw_conv_spec *conv) {
+    bool merge = aw_is_pointwise(conv);
+    for (int i = 0; i < 3; i++)
+        merge = merge && conv->axis[i].in == conv->axis[i].out;
+    for (int axis = 1; merge && axis >= -1; axis--)
+        merge = merge_axis(conv, axis);
 }

@@ -44,10 +44,12 @@ static inline int64_t aw_longest_box_side(int64_t step) {
 /* Whether each output reads only the input at its own position. */
 bool aw_is_pointwise(const aw_conv_spec *conv);
 
-/* Turns an axis that is only strided into a view of every so many positions of x. */
-void aw_drop_unread(aw_conv_spec *conv);
+/* Turns an axis that is only strided into a view of every so many positions of x. Unless x
+ * is to be copied, a contiguous axis stays, since bulk copies need one. */
+void aw_drop_unread(aw_conv_spec *conv, bool copied);
 
-/* Under a pointwise filter, makes the batch part of the innermost axis where the strides allow. */
-void aw_merge_batch(aw_conv_spec *conv);
+/* Under a pointwise filter, makes the other spatial axes, and then the batch, part of the innermost
+ * axis as far as the strides allow. */
+void aw_merge_pixels(aw_conv_spec *conv);
 
 #endif

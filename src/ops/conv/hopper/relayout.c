@@ -125,10 +125,18 @@ double aw_relayout_microseconds(const aw_relayout *relayout, const aw_device_inf
     if (elements >= LARGEST_COPY)
         return INFINITY;
     aw_relayout runs = merged(*relayout);
-    const double start_microseconds = 1.2;
-    double share_of_bandwidth = folds_channels(relayout) ? 0.5 : pixels_of(&runs) > 2 ? 0.76 : 0.67;
-    return start_microseconds + 2 * elements * (double)aw_dtype_size(relayout->from.dtype) /
-                                    (share_of_bandwidth * aw_bytes_per_microsecond(device));
+    int pixels = pixels_of(&runs);
+    double share = relayout->packs            ? aw_hopper.weight_copy_share
+                   : folds_channels(relayout) ? aw_hopper.folding_share
+                   : pixels > 2               ? aw_hopper.long_copy_share
+                   : pixels == 2              ? aw_hopper.short_copy_share
+                                              : aw_hopper.single_copy_share;
+    /* Skipped positions are read too, as they share sectors with the others. */
+    bool skips = !relayout->packs && runs.from.channel != 1 && runs.from.space[2] > 1;
+    double bytes = elements * (double)(1 + (skips ? aw_min(runs.from.space[2], 8) : 1)) *
+                   (double)aw_dtype_size(relayout->from.dtype);
+    return (relayout->packs ? aw_hopper.weight_copy_microseconds : aw_hopper.copy_microseconds) +
+           bytes / (share * aw_bytes_per_microsecond(device));
 }
 
 static aw_kernel_spec kernel_of(aw_dtype dtype, int pixels, bool fold) {
@@ -237,7 +245,7 @@ aw_status aw_relayout_add(aw_program *program, const aw_relayout *given, aw_plac
     aw_relayout_args args = arguments_of(&relayout, pixels);
     bool fold = folds_channels(&relayout);
     int64_t threads = (int64_t)args.items * AW_RELAYOUT_SHARERS(pixels);
-    args.overlaps = program->step_count > 0;
+    args.overlaps = program->step_count == 1;
     aw_step step = {.kernel = kernel_of(dtype, pixels, fold),
                     .shape = {.grid = {(uint32_t)aw_ceil_div(threads, AW_RELAYOUT_THREADS), 1, 1},
                               .threads = AW_RELAYOUT_THREADS,

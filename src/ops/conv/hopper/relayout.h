@@ -40,7 +40,8 @@ aw_conv_view aw_relayout_view(const aw_relayout *relayout);
 /* Infinite for a copy that is too large for the kernel. */
 double aw_relayout_microseconds(const aw_relayout *relayout, const aw_device_info *device);
 
-/* Sets memory aside and adds the step. Copies come first in a program, the weights' last of them.
+/* Sets memory aside and adds the step. A program's second step must not depend on its first, if it
+ * is a copy: the two run side by side. The weights' copy comes after the input's.
  */
 aw_status aw_relayout_add(aw_program *program, const aw_relayout *given, aw_place *copy);
 

@@ -56,6 +56,7 @@ static bool unfold(aw_gather_source *source) {
         conv->x.space[i] *= s;
         conv->in_channels *= s;
         source->cells *= s;
+        source->cell_sides[i] = s;
     }
     source->weight_copy.cells_outward = true;
     return true;
@@ -91,12 +92,14 @@ bool aw_gather_source_of(const aw_conv_spec *given, aw_input_copy copy, int unfo
                                  .copy = copy,
                                  .unfolded_axes = unfolded_axes,
                                  .cells = 1,
+                                 .cell_sides = {1, 1, 1},
                                  .weight_copy = weight_copy_of(given),
                                  .raw_weights = {in_place && forward, in_place && !forward}};
-    aw_drop_unread(&source->conv);
+    aw_drop_unread(&source->conv, copy == AW_PLAIN_COPY);
     if ((unfolded_axes && !unfold(source)) || (copy != AW_NO_COPY && !copy_input(source)))
         return false;
-    aw_merge_batch(&source->conv);
+    if (!unfolded_axes)
+        aw_merge_pixels(&source->conv);
     source->gather = aw_gather_of(&source->conv);
     return true;
 }

@@ -14,7 +14,7 @@ typedef struct aw_gather_source {
     aw_gather gather; /* points into conv */
     aw_input_copy copy;
     int unfolded_axes;
-    int64_t cells, cell_offsets[8];
+    int64_t cells, cell_offsets[8], cell_sides[3];
     aw_relayout input_copy, weight_copy;
     bool raw_weights[2]; /* bulk copies can read them in place: as they are, and transposed */
 } aw_gather_source;

@@ -3,8 +3,8 @@
 #ifndef AW_OPS_CONV_HOPPER_STORE_CUH
 #define AW_OPS_CONV_HOPPER_STORE_CUH
 
-#include "ops/conv/hopper/drain.cuh"
 #include "ops/conv/hopper/finish.cuh"
+#include "ops/conv/hopper/park.cuh"
 #include "ops/conv/hopper/round.cuh"
 
 #if ELEMENT_BYTES == 2
@@ -133,7 +133,7 @@ DEVICE void store_rounded(const aw_gather_args *args, const tile *t, const float
 #endif
 
 DEVICE void store_tile(const aw_gather_args *args, const tile *t, float sums[BLOCKS][SUMS],
-                       cursor parked, bool last) {
+                       cursor *parked) {
     int columns = MIN(COLUMNS, args->out_channels - t->column);
 #if ELEMENT_BYTES == 2
     if (args->store < AW_FINISH_CHUNKS) {
@@ -142,14 +142,12 @@ DEVICE void store_tile(const aw_gather_args *args, const tile *t, float sums[BLO
                 activate(sums[block], SUMS, RELU, 0);
             }
         }
-
-#if DRAINS
-        if (args->memory.parked.stages) {
-            park_tile(args, t, sums, parked, last);
-            return;
-        }
-#endif
-        store_rounded(args, t, sums, columns);
+        if (!args->memory.parked.stages)
+            store_rounded(args, t, sums, columns);
+        else if (TURNS)
+            park_and_send_tile(args, t, sums, parked);
+        else
+            park_tile(args, t, sums, uniform(panels_of(args, t)), parked);
         return;
     }
 #endif

@@ -7,8 +7,10 @@
 #include "tile/element.cuh"
 
 #define SLOT_CHANNELS (SLOT_BYTES / ELEMENT_BYTES)
+#define SUMS (COLUMNS / 2) /* of one thread for one block */
 
 typedef struct tile {
+    u32 number;
     int group, split, phase;
     int column;                     /* its first output channel, within the group */
     int first_channel, end_channel; /* the input channels that it sums, within the group */
@@ -17,7 +19,7 @@ typedef struct tile {
 } tile;
 
 DEVICE tile tile_at(const aw_gather_args *args, u32 number) {
-    tile t = {};
+    tile t = {number};
     t.column = (int)take_digit(&number, args->column_tiles) * COLUMNS;
     t.group = (int)take_digit(&number, args->groups);
     t.split = (int)take_digit(&number, args->splits);

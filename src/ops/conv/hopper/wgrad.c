@@ -11,13 +11,15 @@
 
 enum { COLUMNS, WARPGROUPS, SLOT_BYTES, PIXELS_INNER, ROW_BLOCKS, OVERLAPPING, FOLDED, SPLITS };
 enum { ELEMENT_BYTES = 2, STEP_PIXELS = 16, LEAST_STAGES = 4 };
+enum { BOTH = AW_BOTH_PIXELS_INNER, DY = AW_DY_PIXELS_INNER };
 
 /* The first four parameters, which are compiled in. */
 static const aw_config variants[] = {
-    {{64, 2, 128}},        {{128, 2, 128}}, {{192, 2, 128}},      {{256, 2, 128}},
-    {{192, 3, 128}},       {{64, 4, 128}},  {{96, 3, 64}},        {{128, 2, 64}},
-    {{48, 3, 32}},         {{64, 4, 32}},   {{64, 2, 128, true}}, {{128, 2, 128, true}},
-    {{256, 2, 128, true}},
+    {{64, 2, 128}},        {{128, 2, 128}},     {{192, 2, 128}},      {{256, 2, 128}},
+    {{192, 3, 128}},       {{64, 4, 128}},      {{96, 3, 64}},        {{128, 2, 64}},
+    {{48, 3, 32}},         {{64, 4, 32}},       {{64, 2, 128, BOTH}}, {{128, 2, 128, BOTH}},
+    {{256, 2, 128, BOTH}}, {{128, 2, 128, DY}}, {{192, 2, 128, DY}},  {{256, 2, 128, DY}},
+    {{192, 3, 128, DY}},   {{96, 3, 64, DY}},   {{48, 3, 32, DY}},    {{64, 4, 32, DY}},
 };
 
 /* The problem as the kernel meets it, after any copies of x and dy. */
@@ -34,6 +36,7 @@ typedef struct division {
     int64_t blocks; /* for each split */
     int64_t width, height, samples, x_width, x_height, steps, tiles;
     int64_t x_boxes, dy_box_bytes, x_box_bytes, stage_bytes;
+    double cost;
 } division;
 
 static void measure(source *from) {
@@ -43,12 +46,12 @@ static void measure(source *from) {
     }
 }
 
-static bool source_of(const aw_conv_spec *given, bool pixels_inner, bool folded, source *from) {
+static bool source_of(const aw_conv_spec *given, int pixels_inner, bool folded, source *from) {
     *from = (source){.conv = *given};
     aw_conv_spec *conv = &from->conv;
-    aw_drop_unread(conv);
+    aw_drop_unread(conv, pixels_inner != BOTH);
     measure(from);
-    if (pixels_inner)
+    if (pixels_inner == BOTH)
         return !folded && aw_is_pointwise(conv) && aw_conv_pads_with_zeros(conv) &&
                aw_has_pixel_boxes(&conv->x, conv->batch, from->in_size) &&
                aw_has_pixel_boxes(&conv->y, conv->batch, from->out_size);
@@ -56,7 +59,7 @@ static bool source_of(const aw_conv_spec *given, bool pixels_inner, bool folded,
         return false;
     from->copies_x = folded || !aw_conv_pads_with_zeros(conv) ||
                      !aw_has_channel_boxes(&conv->x, conv->batch, from->in_size);
-    from->copies_dy = !aw_has_channel_boxes(&conv->y, conv->batch, from->out_size);
+    from->copies_dy = !pixels_inner && !aw_has_channel_boxes(&conv->y, conv->batch, from->out_size);
     if (from->copies_x) {
         from->x_copy = aw_relayout_padded(conv, folded);
         conv->x = aw_relayout_view(&from->x_copy);
@@ -66,9 +69,9 @@ static bool source_of(const aw_conv_spec *given, bool pixels_inner, bool folded,
                                        from->out_size);
         conv->y = aw_relayout_view(&from->dy_copy);
     }
-    aw_merge_batch(conv);
+    aw_merge_pixels(conv);
     measure(from);
-    return true;
+    return !pixels_inner || aw_has_pixel_boxes(&conv->y, conv->batch, from->out_size);
 }
 
 /* Keeps a shape of tile if its stage is small enough and it is the cheapest so far. */
@@ -91,9 +94,10 @@ static void try_tile(const aw_conv_spec *conv, const int32_t *value, int64_t mos
         value[ROW_BLOCKS] * cut.dy_box_bytes + cut.x_boxes * cut.x_box_bytes, AW_STAGE_ALIGNMENT);
     cut.tiles = aw_ceil_div(x->out, cut.width) * aw_ceil_div(y->out, cut.height) *
                 conv->axis[0].out * aw_ceil_div(conv->batch, cut.samples);
-    /* A stage costs its steps, and about half of one besides. */
-    if (cut.stage_bytes <= most_bytes &&
-        (!best->tiles || cut.tiles * (2 * cut.steps + 1) < best->tiles * (2 * best->steps + 1)))
+    /* A stage costs its steps, and about half of one besides; short rows of dy load slowly. */
+    cut.cost = (double)cut.tiles * ((double)cut.steps + 0.5) *
+               (value[PIXELS_INNER] ? 1 + 8.0 / (double)cut.width : 1);
+    if (cut.stage_bytes <= most_bytes && (!best->tiles || cut.cost < best->cost))
         *best = cut;
 }
 
@@ -102,11 +106,16 @@ static void choose_tile(const aw_conv_spec *conv, const int32_t *value, int64_t 
                         division *best) {
     division cut = *best;
     cut.height = cut.samples = 1;
-    for (cut.width = value[PIXELS_INNER] ? 64 : 256; cut.width >= 32; cut.width /= 2)
-        if (!value[PIXELS_INNER] || cut.width == 64)
-            try_tile(conv, value, most_bytes, cut, best);
-    if (value[PIXELS_INNER])
+    if (value[PIXELS_INNER]) { /* a row of a box is at most one swizzle long */
+        bool both = value[PIXELS_INNER] == BOTH;
+        for (cut.width = 64; cut.width >= (both ? 64 : STEP_PIXELS); cut.width /= 2)
+            for (cut.height = 1; cut.height <= aw_min(conv->axis[1].out, both ? 1 : 16);
+                 cut.height++)
+                try_tile(conv, value, most_bytes, cut, best);
         return;
+    }
+    for (cut.width = 256; cut.width >= 32; cut.width /= 2)
+        try_tile(conv, value, most_bytes, cut, best);
     if (value[OVERLAPPING]) {
         cut.width = 8;
         for (cut.height = 2; cut.height <= aw_min(conv->axis[1].out + 1, 32); cut.height += 2)
@@ -154,22 +163,28 @@ static bool stores_result(const aw_conv_spec *conv, const int32_t *value) {
 
 static double microseconds(const aw_conv_spec *given, const source *from, const int32_t *value,
                            const division *cut, const aw_device_info *device) {
-    const double between_steps_cycles = 4.7, between_stages_cycles = 88, store_bytes_per_cycle = 32,
-                 box_cycles = 110;
     bool direct = stores_result(given, value);
-    double blocks = (double)(cut->blocks * value[SPLITS]);
-    double multiply = (double)cut->steps * (value[WARPGROUPS] * aw_wgmma_cycles(value[COLUMNS]) +
-                                            between_steps_cycles) +
-                      between_stages_cycles;
-    double fetch = aw_overlapped(aw_fetch_cycles((double)cut->stage_bytes, blocks, device),
-                                 box_cycles * (double)(cut->x_boxes + value[ROW_BLOCKS]));
-    double block = (double)aw_ceil_div(cut->tiles, value[SPLITS]) * aw_overlapped(multiply, fetch) +
-                   value[WARPGROUPS] * AW_WGRAD_ROWS * value[COLUMNS] * (direct ? 2 : 4) /
-                       store_bytes_per_cycle;
-    return aw_kernel_microseconds(&from->conv, ceil(blocks / device->processors) * block, device) +
-           (from->copies_x ? aw_relayout_microseconds(&from->x_copy, device) : 0) +
-           (from->copies_dy ? aw_relayout_microseconds(&from->dy_copy, device) : 0) +
-           (direct ? 0 : aw_partials_microseconds(given, device, value[SPLITS]));
+    double blocks = (double)(cut->blocks * value[SPLITS]), steps = (double)cut->steps;
+    double product = aw_wgmma_cycles(value[COLUMNS]) + aw_hopper.wgrad_warpgroup;
+    double multiply =
+        steps * (value[WARPGROUPS] * product + aw_hopper.wgrad_step) + aw_hopper.wgrad_stage;
+    int64_t dy_row_bytes = (value[PIXELS_INNER] ? cut->width : AW_WGRAD_ROWS) * ELEMENT_BYTES;
+    int64_t rows = value[ROW_BLOCKS] * cut->dy_box_bytes / dy_row_bytes +
+                   cut->x_boxes * cut->x_box_bytes / value[SLOT_BYTES];
+    double fetch = aw_overlapped(aw_hopper.wgrad_fetch_factor *
+                                     aw_fetch_cycles((double)cut->stage_bytes, blocks, device),
+                                 aw_hopper.wgrad_box * (double)(cut->x_boxes + value[ROW_BLOCKS]) +
+                                     aw_hopper.wgrad_row * (double)rows);
+    double store =
+        value[WARPGROUPS] * AW_WGRAD_ROWS * value[COLUMNS] * (direct ? 2 : 4) /
+        (value[SLOT_BYTES] == 32 ? aw_hopper.wgrad_narrow_store_rate : aw_hopper.wgrad_store_rate);
+    double block =
+        (double)aw_ceil_div(cut->tiles, value[SPLITS]) * aw_overlapped(multiply, fetch) + store;
+    double sum = direct ? 0 : aw_partials_microseconds(given, device, value[SPLITS]);
+    return aw_hopper.wgrad_start_microseconds + aw_hopper.wgrad_sum_factor * sum +
+           aw_kernel_microseconds(&from->conv, ceil(blocks / device->processors) * block, device) +
+           aw_two_copies(from->copies_x ? aw_relayout_microseconds(&from->x_copy, device) : 0,
+                         from->copies_dy ? aw_relayout_microseconds(&from->dy_copy, device) : 0);
 }
 
 static void offer_divisions(const aw_conv_spec *given, const source *from, aw_config config,
@@ -221,8 +236,8 @@ static aw_status offer(const aw_problem *problem, const aw_device_info *device, 
     aw_conv_result result = aw_conv_result_of(conv);
     if (aw_conv_result_elements(&result) > AW_PARTIALS_MAX_ELEMENTS / 4)
         return AW_REFUSE("the weights are too many for partial sums");
-    for (int form = 0; form < 3; form++) {
-        bool pixels_inner = form == 1, folded = form == 2;
+    for (int form = 0; form < 6; form++) {
+        int pixels_inner = form % 3, folded = form / 3;
         source from;
         if (!source_of(conv, pixels_inner, folded, &from))
             continue;
@@ -264,17 +279,21 @@ static void describe_stage(const aw_conv_spec *conv, const int32_t *value, const
     int64_t slot = value[SLOT_BYTES], row_bytes = cut->x_width * slot;
     bool two_rows = value[OVERLAPPING] && cut->width == 8;
     args->steps = (int)cut->steps;
-    args->dy_form = aw_wgmma_form(128, 1024, 0);
+    int64_t dy_row_bytes = (value[PIXELS_INNER] ? cut->width : AW_WGRAD_ROWS) * ELEMENT_BYTES;
+    args->dy_form = aw_wgmma_form((int)dy_row_bytes, 8 * dy_row_bytes, 0);
     args->x_form =
         aw_wgmma_form((int)slot, two_rows ? row_bytes : 8 * slot,
                       value[OVERLAPPING] ? conv->axis[2].dilation * slot : cut->x_box_bytes);
     args->set_bytes = (int)(value[OVERLAPPING] ? conv->axis[1].dilation * row_bytes
                                                : cut->panels * cut->x_box_bytes);
     for (int64_t step = 0; step < args->steps; step++) {
-        int64_t row = 2 * step / cut->height * cut->x_height + 2 * step % cut->height;
+        int64_t row = step * STEP_PIXELS / cut->width, x = step * STEP_PIXELS % cut->width;
+        int64_t x_row = row / cut->height * cut->x_height + row % cut->height;
         args->x_step_offsets[step] =
-            (int)(two_rows ? row * row_bytes
-                           : step * STEP_PIXELS * (value[PIXELS_INNER] ? ELEMENT_BYTES : slot));
+            (int)(x_row * row_bytes + x * (value[PIXELS_INNER] == BOTH ? ELEMENT_BYTES : slot));
+        args->dy_step_offsets[step] =
+            (int)(value[PIXELS_INNER] ? row * AW_WGRAD_ROWS * dy_row_bytes + x * ELEMENT_BYTES
+                                      : step * STEP_PIXELS * dy_row_bytes);
     }
 }
 
@@ -326,19 +345,19 @@ static aw_wgrad_args arguments_of(const aw_conv_spec *given, const aw_conv_spec 
 static void bind_operands(aw_step *step, const aw_wgrad_args *args, const source *from,
                           const int32_t *value, const division *cut) {
     const aw_conv_spec *conv = &from->conv;
-    int channel_axis = value[PIXELS_INNER], x_axis = !value[PIXELS_INNER];
+    bool x_channels = value[PIXELS_INNER] != BOTH, dy_channels = !value[PIXELS_INNER]; /* inner */
     aw_tensor_map_desc x = aw_image_map(&conv->x, conv->batch, conv->groups * conv->in_channels,
-                                        from->in_size, x_axis);
+                                        from->in_size, x_channels);
     aw_tensor_map_desc dy = aw_image_map(&conv->y, conv->batch, conv->groups * conv->out_channels,
-                                         from->out_size, x_axis);
+                                         from->out_size, dy_channels);
     x.swizzle_bytes = (uint32_t)value[SLOT_BYTES];
-    dy.swizzle_bytes = AW_WGRAD_ROWS * ELEMENT_BYTES;
-    aw_box_side(&x, channel_axis, value[SLOT_BYTES] / ELEMENT_BYTES, 1);
-    aw_box_side(&x, x_axis, cut->x_width, conv->axis[2].stride);
+    dy.swizzle_bytes = (uint32_t)(dy_channels ? AW_WGRAD_ROWS : cut->width) * ELEMENT_BYTES;
+    aw_box_side(&x, !x_channels, value[SLOT_BYTES] / ELEMENT_BYTES, 1);
+    aw_box_side(&x, x_channels, cut->x_width, conv->axis[2].stride);
     aw_box_side(&x, 2, cut->x_height, conv->axis[1].stride);
     aw_box_side(&x, 4, cut->samples, 1);
-    aw_box_side(&dy, channel_axis, AW_WGRAD_ROWS, 1);
-    aw_box_side(&dy, x_axis, cut->width, 1);
+    aw_box_side(&dy, !dy_channels, AW_WGRAD_ROWS, 1);
+    aw_box_side(&dy, dy_channels, cut->width, 1);
     aw_box_side(&dy, 2, cut->height, 1);
     aw_box_side(&dy, 4, cut->samples, 1);
     aw_step_bind_map(step, &args->x_map, conv->x.place, &x);
@@ -384,7 +403,7 @@ static aw_status build(const aw_problem *problem, const aw_device_info *device,
 
 const aw_solver aw_conv_hopper_wgrad_solver = {
     .name = "hopper_wgrad",
-    .revision = 1,
+    .revision = 2,
     .gpu = true,
     .parameters = {"columns", "warpgroups", "slot", "pixels_inner", "row_blocks", "overlapping",
                    "folded", "splits"},

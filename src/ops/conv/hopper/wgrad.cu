@@ -6,21 +6,25 @@
  * stride is 1, the panels of neighbouring taps overlap: they are one staged patch of x, read a
  * pixel further on.
  */
+#include "ops/conv/hopper/wgrad_args.h"
+
 #define WGMMA_COLUMNS COLUMNS
 #if PIXELS_INNER
 #define WGMMA_A_TRANSPOSED 0
 #else
 #define WGMMA_A_TRANSPOSED 1
 #endif
-#define WGMMA_B_TRANSPOSED WGMMA_A_TRANSPOSED
+#if PIXELS_INNER == AW_BOTH_PIXELS_INNER
+#define WGMMA_B_TRANSPOSED 0
+#else
+#define WGMMA_B_TRANSPOSED 1
+#endif
 
 #include "ops/conv/hopper/round.cuh"
-#include "ops/conv/hopper/wgrad_args.h"
 #include "tile/divide.cuh"
 
 #define PANEL_CHANNELS (SLOT_BYTES / ELEMENT_BYTES)
 #define PANELS (COLUMNS / PANEL_CHANNELS)
-#define DY_STEP_BYTES (PIXELS_INNER ? 32 : 16 * 128)
 
 typedef struct work {
     int job, row, group, split;
@@ -61,11 +65,12 @@ DEVICE panel panel_of(const aw_wgrad_args *args, int job, int set, int index) {
 /* By one wave. Each lane looks after one box of every stage. */
 DEVICE void fetch(const aw_wgrad_args *args, const work *w) {
     int dy_boxes = (int)args->row_blocks.value, box = lane_id() - dy_boxes;
-    bool of_x = box >= 0;
+    bool of_x = box >= 0, channels_inner = of_x ? WGMMA_B_TRANSPOSED : WGMMA_A_TRANSPOSED;
     panel p = panel_of(args, w->job, MAX(box, 0) / PANELS, MAX(box, 0) % PANELS);
     int channel = of_x ? w->group * args->in_channels + p.channel
                        : w->group * args->out_channels + w->row + lane_id() * AW_WGRAD_ROWS;
     int offset = MIN(lane_id(), dy_boxes) * args->dy_box_bytes + MAX(box, 0) * args->x_box_bytes;
+    u64 policy = cache_policy(of_x ? args->streams_x : args->streams_dy);
     cursor at = {0, 0};
     ROLLED for (int tile = w->first_tile; tile < w->first_tile + w->tiles; tile++) {
         u32 number = tile;
@@ -80,10 +85,10 @@ DEVICE void fetch(const aw_wgrad_args *args, const work *w) {
         u32 full = open_stage(&args->ring, at,
                               dy_boxes * args->dy_box_bytes + args->x_boxes * args->x_box_bytes);
         if (box < args->x_boxes)
-            load_box_5d(stage_address(&args->ring, at) + offset,
-                        of_x ? &args->x_map : &args->dy_map, full,
-                        PIXELS_INNER ? position[2] : channel, PIXELS_INNER ? channel : position[2],
-                        position[1], position[0], (int)number * args->samples);
+            load_box_5d(
+                stage_address(&args->ring, at) + offset, of_x ? &args->x_map : &args->dy_map, full,
+                channels_inner ? channel : position[2], channels_inner ? position[2] : channel,
+                position[1], position[0], (int)number * args->samples, policy);
         advance(&args->ring, &at);
     }
 }
@@ -101,7 +106,8 @@ DEVICE void multiply(const aw_wgrad_args *args, int tiles, int row_block, int se
         int step = 0;
         wait_until_full(&args->ring, at);
         ROLLED do {
-            u64 dy = descriptor_at(args->dy_form, stage + dy_offset + step * DY_STEP_BYTES, 0);
+            u64 dy =
+                descriptor_at(args->dy_form, stage + dy_offset + args->dy_step_offsets[step], 0);
             u64 x = descriptor_at(args->x_form, stage + x_offset + args->x_step_offsets[step], 0);
             wgmma_begin();
             wgmma(sums, dy, x);

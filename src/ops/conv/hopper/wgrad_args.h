@@ -9,6 +9,10 @@
 #define AW_WGRAD_MAX_STEPS 16 /* of 16 pixels, in a stage */
 #define AW_WGRAD_THREADS(warpgroups) ((warpgroups)*AW_WARPGROUP + 32)
 
+/* The kernel's PIXELS_INNER, unless 0: the operands that are read in place as channels first. */
+#define AW_BOTH_PIXELS_INNER 1
+#define AW_DY_PIXELS_INNER 2
+
 typedef struct aw_wgrad_args {
     aw_tensor_map x_map, dy_map;
     aw_ring_args ring;
@@ -18,7 +22,7 @@ typedef struct aw_wgrad_args {
      * one set of panels, which begins `set_bytes` after the set before. */
     aw_divisor row_blocks;
     int sets, x_boxes, dy_box_bytes, x_box_bytes, set_bytes;
-    int steps, x_step_offsets[AW_WGRAD_MAX_STEPS];
+    int steps, x_step_offsets[AW_WGRAD_MAX_STEPS], dy_step_offsets[AW_WGRAD_MAX_STEPS];
 
     /* The digits of a block's number, lowest first; what is left is its split. */
     aw_divisor jobs, row_tiles, groups;
@@ -41,6 +45,7 @@ typedef struct aw_wgrad_args {
     long long partials_pitch;
     int filter[3], fold_height;
     aw_divisor unfolded_channels, fold_width;
+    int streams_x, streams_dy; /* each is read once, and need not stay in the L2 cache */
 } aw_wgrad_args;
 
 #endif

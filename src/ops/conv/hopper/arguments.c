@@ -1,0 +1,94 @@
+#include "ops/conv/hopper/arguments.h"
+
+#include "base/arithmetic.h"
+#include "ops/conv/hopper/pipeline.h"
+#include "tile/divide.h"
+
+/* Whether each even column and the next are one aligned word of the output. */
+static bool columns_pair_up(const aw_gather_source *source) {
+    aw_gather gather = aw_gather_of(&source->conv);
+    const aw_conv_view *out = gather.output;
+    bool cells = source->cells > 1;
+    int64_t steps = gather.out_channels | out->outer | out->space[0] | out->space[1] |
+                    out->space[2] | (cells ? out->channel | source->cell_offsets[2] : 0);
+    return aw_dtype_size(out->dtype) == 2 && out->alignment >= 4 && steps % 2 == 0 &&
+           (cells ? source->cell_offsets[1] : out->channel) == 1;
+}
+
+aw_gather_args aw_gather_arguments(const aw_gather_variant *variant, const aw_gather_source *source,
+                                   const aw_gather_layout *layout, const aw_device_info *device,
+                                   int64_t splits) {
+    const aw_conv_spec *conv = &source->conv;
+    aw_gather gather = aw_gather_of(conv);
+    int slot = variant->slot_bytes;
+    int64_t column_tiles = aw_ceil_div(gather.out_channels, variant->columns);
+    int64_t tiles =
+        layout->patch.tiles * layout->taps.phases * splits * conv->groups * column_tiles;
+    aw_gather_args args = {
+        .store = aw_gather_store(source, layout, splits),
+        .tiles = (unsigned)tiles,
+        .blocks = (unsigned)aw_min(tiles, device->processors),
+        .column_tiles = aw_divisor_of(column_tiles),
+        .groups = aw_divisor_of(conv->groups),
+        .splits = aw_divisor_of(splits),
+        .phases = aw_divisor_of(layout->taps.phases),
+        .strips = aw_divisor_of(layout->patch.strips),
+        .batch = (int)conv->batch,
+        .in_channels = (int)gather.in_channels,
+        .out_channels = (int)gather.out_channels,
+        .channels_per_split = (int)aw_ceil_div(aw_gather_chunks(variant, source), splits) * slot /
+                              (int)aw_dtype_size(conv->dtype),
+        .step_shift = __builtin_ctzll((uint64_t)layout->taps.axis[2].step),
+        .cell_shift = __builtin_ctzll((uint64_t)source->cells),
+        .patch = aw_patch_arguments(&layout->request, &layout->patch),
+    };
+    for (int i = 0; i < 3; i++) {
+        args.in_step[i] = (int)layout->taps.axis[i].step;
+        args.out_step[i] = (int)aw_gather_phase(conv, i, 0).out_step;
+    }
+    for (int i = 0; i < source->cells; i++)
+        args.cell_offsets[i] = source->cell_offsets[i];
+    args.vector =
+        args.store == AW_STORE_PIXELS ? layout->patch.vector : 1 + columns_pair_up(source);
+    args.input_form = aw_wgmma_form(slot, (int64_t)args.patch.group_step * slot, 0);
+    args.weight_form = variant->weights_transposed ? aw_wgmma_form(128, 1024, (int64_t)64 * slot)
+                                                   : aw_wgmma_form(slot, (int64_t)8 * slot, 0);
+    aw_taps_fill(conv, &layout->taps, layout->patch.pitch, &args.tables);
+    return args;
+}
+
+void aw_gather_bind_input(aw_step *step, const aw_gather_args *args,
+                          const aw_gather_variant *variant, const aw_conv_spec *conv) {
+    aw_gather gather = aw_gather_of(conv);
+    bool channels_inner = variant->staging == AW_STAGE_CHANNEL_BOXES;
+    aw_tensor_map_desc map =
+        aw_image_map(gather.input, conv->batch, conv->groups * gather.in_channels, gather.in_size,
+                     channels_inner);
+    map.swizzle_bytes =
+        variant->staging == AW_STAGE_TURNED_BOXES ? 0 : (uint32_t)variant->slot_bytes;
+    aw_box_side(&map, !channels_inner, variant->slot_bytes / (int)map.element_bytes, 1);
+    aw_box_side(&map, channels_inner, args->patch.box_width, channels_inner ? args->in_step[2] : 1);
+    aw_box_side(&map, 2, args->patch.box_rows, args->in_step[1]);
+    aw_step_bind_map(step, &args->input_map, gather.input->place, &map);
+}
+
+void aw_gather_bind_weights(aw_step *step, const aw_gather_args *args,
+                            const aw_gather_variant *variant, const aw_conv_spec *conv,
+                            const aw_conv_view *w) {
+    bool transposed = variant->weights_transposed;
+    aw_conv_view rows = *w;
+    for (int i = 0; i < 3; i++)
+        if (conv->axis[i].filter > 1)
+            rows.space[2] = w->space[i];
+    rows.space[1] = w->outer;
+    int64_t size[] = {1, conv->groups * (transposed ? args->in_channels : args->out_channels),
+                      aw_conv_taps(conv)};
+    aw_tensor_map_desc map =
+        aw_image_map(&rows, 1, transposed ? args->out_channels : args->in_channels, size, true);
+    uint32_t slot_channels = (uint32_t)variant->slot_bytes / map.element_bytes;
+    map.rank = 3;
+    map.box[0] = transposed ? 64 : slot_channels;
+    map.box[2] = transposed ? slot_channels : (uint32_t)variant->columns;
+    map.swizzle_bytes = map.box[0] * map.element_bytes;
+    aw_step_bind_map(step, &args->weight_map, w->place, &map);
+}

@@ -1,0 +1,101 @@
+#include "ops/conv/hopper/park.h"
+
+#include "base/arithmetic.h"
+#include "ops/conv/hopper/pipeline.h"
+#include "tile/divide.h"
+
+enum { ELEMENT_BYTES = 2, CHUNK = 8, BOX_ALIGNMENT = 128, LONGEST_SWIZZLE = 128 };
+
+/* The output as bulk copies meet it, with any cells folded back into their axes. */
+typedef struct target {
+    aw_conv_view view;
+    int64_t channels, size[3];
+    int64_t skip[3]; /* positions between those of a box */
+    bool pixels_inner;
+} target;
+
+static target target_of(const aw_gather_source *source) {
+    const aw_gather *gather = &source->gather;
+    target to = {.view = *gather->output,
+                 .channels = gather->out_channels / source->cells,
+                 .pixels_inner = gather->output->channel != 1};
+    for (int i = 0; i < 3; i++) {
+        to.view.space[i] /= source->cell_sides[i];
+        to.size[i] = gather->out_size[i] * source->cell_sides[i];
+        to.skip[i] = aw_gather_phase(&source->conv, i, 0).out_step;
+    }
+    return to;
+}
+
+static bool copies_can_write(const aw_gather_variant *variant, const aw_gather_source *source,
+                             const aw_patch *patch, const target *to) {
+    const aw_conv_spec *conv = &source->conv;
+    /* A panel must not reach into the next group's channels. */
+    if (conv->groups > 1 && to->channels % AW_PANEL_COLUMNS(variant->columns))
+        return false;
+    if (!to->pixels_inner)
+        return variant->staging == AW_STAGE_CHANNEL_BOXES && source->cells == 1 &&
+               to->channels % CHUNK == 0 && aw_has_channel_boxes(&to->view, conv->batch, to->size);
+    return to->skip[2] == 1 && to->size[2] % CHUNK == 0 &&
+           (source->cells > 1 ? source->cell_offsets[1] == 1 : patch->vector == CHUNK) &&
+           aw_has_pixel_boxes(&to->view, conv->batch, to->size);
+}
+
+/* Rows of any other length are spread over the banks, more or less, by that length. */
+static int swizzle_mask(int64_t row_bytes) {
+    return row_bytes <= LONGEST_SWIZZLE && !(row_bytes & (row_bytes - 1)) ? (int)row_bytes - 16 : 0;
+}
+
+bool aw_park_of(const aw_gather_variant *variant, const aw_gather_source *source,
+                const aw_gather_layout *layout, aw_park_args *park) {
+    const aw_patch *patch = &layout->patch;
+    const int64_t *cell = source->cell_sides;
+    target to = target_of(source);
+    if (source->conv.tf32 || !aw_rounds_at_once(&source->conv) ||
+        !copies_can_write(variant, source, patch, &to))
+        return false;
+    int64_t positions = patch->width * cell[2];
+    int64_t across = to.pixels_inner && positions % AW_BLOCK_ROWS == 0
+                         ? positions / AW_BLOCK_ROWS
+                         : aw_ceil_div(positions, aw_longest_box_side(to.skip[2]));
+    if (patch->width % across || (to.pixels_inner && positions / across % CHUNK))
+        return false;
+    int64_t width = patch->width / across, columns = AW_PANEL_COLUMNS(variant->columns);
+    bool one_box = across == 1 && !patch->stacked &&
+                   patch->height * cell[1] <= aw_longest_box_side(to.skip[1]);
+    int64_t line_bytes = aw_round_up(width * columns * ELEMENT_BYTES, one_box ? 1 : BOX_ALIGNMENT);
+    int64_t row_bytes = (to.pixels_inner ? positions / across : columns) * ELEMENT_BYTES;
+    *park = (aw_park_args){
+        .pixels_inner = to.pixels_inner,
+        .boxes = (int)(one_box ? 1 : across * patch->height),
+        .boxes_across = aw_divisor_of(across),
+        .box_width = aw_divisor_of(width),
+        .pixel_bytes = (int)(to.pixels_inner ? cell[2] * ELEMENT_BYTES : row_bytes),
+        .column_bytes = (int)(to.pixels_inner ? row_bytes : ELEMENT_BYTES),
+        .line_bytes = (int)line_bytes,
+        .panel_bytes = (int)aw_round_up(line_bytes * across * patch->height, AW_STAGE_ALIGNMENT),
+        .swizzle_mask = swizzle_mask(row_bytes),
+    };
+    for (int i = 0; i < 3; i++)
+        park->step[i] = (int)(to.skip[i] * cell[i]);
+    for (int64_t column = 0; column < CHUNK; column += 2) {
+        int64_t y = column % source->cells / cell[2], channel = column / source->cells;
+        park->pair_offsets[column / 2] = (int)((y * columns / source->cells + channel) * row_bytes +
+                                               column % cell[2] * ELEMENT_BYTES);
+    }
+    return true;
+}
+
+aw_tensor_map_desc aw_park_map(const aw_gather_variant *variant, const aw_gather_source *source,
+                               const aw_gather_args *args) {
+    const aw_park_args *park = &args->park;
+    const int64_t *cell = source->cell_sides;
+    target to = target_of(source);
+    aw_tensor_map_desc map = aw_image_map(
+        &to.view, source->conv.batch, source->conv.groups * to.channels, to.size, !to.pixels_inner);
+    map.swizzle_bytes = park->swizzle_mask ? park->swizzle_mask + 16 : 0;
+    aw_box_side(&map, to.pixels_inner, AW_PANEL_COLUMNS(variant->columns) / source->cells, 1);
+    aw_box_side(&map, !to.pixels_inner, park->box_width.value * cell[2], to.skip[2]);
+    aw_box_side(&map, 2, (park->boxes == 1 ? args->patch.height : 1) * cell[1], to.skip[1]);
+    return map;
+}

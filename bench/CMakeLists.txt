@@ -13,3 +13,9 @@ add_dependencies(bench_registry bench_library)
 # The wait for a first convolution, and for a plan at a new size.
 add_executable(bench_first_run first_run.c)
 target_link_libraries(bench_first_run PRIVATE anywave)
+
+# Fits a cost model to sweeps. It reaches the library's insides.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+add_executable(bench_fit fit/main.c fit/sweep.c)
+target_link_libraries(bench_fit PRIVATE anywave_objects PkgConfig::JANSSON)

@@ -5,6 +5,7 @@
  * four neighbours. So what a lane reads is already its part of a fragment, and likewise what it
  * writes. The second half of a fragment's rows is the second half of the strip.
  */
+#include "ops/conv/grouped/unit_filter.cuh"
 #include "ops/conv/grouped/window/pairs.cuh"
 #include "ops/conv/grouped/window/window.cuh"
 
@@ -19,26 +20,9 @@ typedef struct operands {
     u32 column[DOWN][SPAN - HALF_SPAN][4];
 } operands;
 
-/* Shared memory holds [tap][output channel][input channel]: a word of each tap for each thread. */
 DEVICE void stage_filters(const aw_window_args *args, int first_channel) {
-    const aw_slide_filter *weights = &args->slide.filter;
-    u32 group = first_channel + thread_id() / (AW_WINDOW_UNIT / 2);
-    u32 width = group < args->channels ? args->group.value : 0;
-    int output = take_digit(&group, args->group);
-    int input = first_channel + thread_id() % (AW_WINDOW_UNIT / 2) * 2 - group * args->group.value;
-    const element *first = (const element *)weights->weights + group * weights->group +
-                           output * weights->out + input * weights->in;
-    u32 low[TAPS], high[TAPS];
-    UNROLL for (int tap = 0; tap < TAPS; tap++) {
-        int y = tap / WIDTH, x = tap % WIDTH;
-        bool exists = y < args->slide.axis[1].filter && x < args->slide.axis[2].filter;
-        const element *from = first + y * weights->tap[1] + x * weights->tap[2];
-        low[tap] = load_half_if(from, exists & ((u32)input < width));
-        high[tap] = load_half_if(from + weights->in, exists & ((u32)input + 1 < width));
-    }
-    UNROLL for (int tap = 0; tap < TAPS; tap++) {
-        ((u32 *)shared_memory())[tap * AW_TEAM_THREADS + thread_id()] = low[tap] | high[tap] << 16;
-    }
+    stage_unit_filter(&args->slide, args->group, args->channels, first_channel, HEIGHT, WIDTH,
+                      (u32 *)shared_memory());
 }
 
 DEVICE void load_filter(const aw_window_args *, seat mine, int, filter *weights) {

@@ -37,8 +37,9 @@ aw_status aw_kernel_list_add_program(aw_kernel_list *list, const aw_solver *solv
         const aw_step *step = &program->steps[i];
         if (step->kernel.file)
             AW_TRY(aw_kernel_list_add(list, solver, &step->kernel));
-        if (step->variants && with_variants)
-            AW_TRY(step->variants(aw_kernel_list_visitor, &(aw_listing){list, solver}));
+        if (step->variants.visit && with_variants)
+            AW_TRY(step->variants.visit(step->variants.dtype, aw_kernel_list_visitor,
+                                        &(aw_listing){list, solver}));
     }
     return AW_OK;
 }

@@ -34,14 +34,18 @@ typedef struct aw_binding {
 
 typedef aw_status (*aw_kernel_visitor)(void *context, const aw_kernel_spec *kernel);
 
+/* The small kernels that take a step's place, or join it, at other sizes of the same layer. They
+ * are compiled together with it. */
+typedef struct aw_step_variants {
+    aw_status (*visit)(aw_dtype dtype, aw_kernel_visitor visitor, void *context);
+    aw_dtype dtype;
+} aw_step_variants;
+
 typedef struct aw_step {
     aw_kernel_spec kernel; /* on a GPU */
     aw_launch_shape shape;
-    /* Optional. Visits the small kernels that take this one's place, in the same configuration, at
-     * other sizes. A layer compiles them all at once. */
-    aw_status (*variants)(aw_kernel_visitor visit, void *context);
-
-    aw_task_fn task; /* on the CPU */
+    aw_step_variants variants; /* optional */
+    aw_task_fn task;           /* on the CPU */
     int64_t tasks;
     aw_call_fn call; /* into a vendor's library */
     /* Optional. Opens that library when the plan is made, and may change the step's arguments. */

@@ -17,7 +17,9 @@
     X(cpu_winograd_gradient)                                                                       \
     X(matrix)                                                                                      \
     X(matrix_winograd)                                                                             \
+    X(matrix_taps)                                                                                 \
     X(gpu_bias)                                                                                    \
+    X(grouped_rows)                                                                                \
     X(grouped_window)                                                                              \
     X(depthwise_banded)                                                                            \
     X(grouped_diagonal)                                                                            \

@@ -156,14 +156,6 @@ static aw_status visit_widths(aw_dtype dtype, aw_kernel_visitor visit, void *con
     return AW_OK;
 }
 
-static aw_status visit_halves(aw_kernel_visitor visit, void *context) {
-    return visit_widths(AW_F16, visit, context);
-}
-
-static aw_status visit_words(aw_kernel_visitor visit, void *context) {
-    return visit_widths(AW_F32, visit, context);
-}
-
 aw_status aw_relayout_kernels(aw_kernel_visitor visit, void *context) {
     static const aw_dtype dtypes[] = {AW_F16, AW_F32};
     for (int i = 0; i < AW_COUNT(dtypes); i++) {
@@ -254,7 +246,7 @@ aw_status aw_relayout_add(aw_program *program, const aw_relayout *given, aw_plac
                     .arguments = &args,
                     .argument_bytes = sizeof args};
     if (!relayout.packs && !fold && relayout.from.channel != 1) /* `pixels` follows the size */
-        step.variants = dtype == AW_F32 ? visit_words : visit_halves;
+        step.variants = (aw_step_variants){visit_widths, dtype};
     int64_t bytes = relayout.groups * copy_outer(&relayout) * aw_relayout_view(&relayout).outer *
                     (int64_t)aw_dtype_size(dtype);
     *copy =

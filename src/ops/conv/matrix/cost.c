@@ -115,7 +115,7 @@ static double load_cycles(const aw_scheme *scheme) {
 }
 
 static bool stores_accumulators(const aw_scheme *scheme) {
-    return scheme->splits > 1 || scheme->folds_after;
+    return scheme->splits > 1 || scheme->folds_after || aw_scheme_keeps_sums(scheme);
 }
 
 static double store_cycles(const aw_scheme *scheme) {

@@ -150,7 +150,7 @@ static const int *repacked_order(const aw_factor *factor) {
     return factor->weights && factor->axis[AW_FACTOR_OUTER].stride == 1 ? outer_last : usual;
 }
 
-static aw_factor repacked(const aw_factor *factor, aw_place place) {
+aw_factor aw_factor_repacked(const aw_factor *factor, aw_place place) {
     aw_factor copy = *factor;
     copy.place = place;
     copy.alignment = AW_VECTOR_BYTES;
@@ -192,7 +192,7 @@ aw_status aw_factor_repack(aw_program *program, aw_factor *factor) {
         factor->weights ? aw_program_packed(program, bytes) : aw_program_workspace(program, bytes);
     aw_step_bind(&step, &args.from, factor->place);
     aw_step_bind(&step, &args.to, to);
-    *factor = repacked(factor, to);
+    *factor = aw_factor_repacked(factor, to);
     return aw_program_add(program, &step);
 }
 

@@ -41,6 +41,9 @@ double aw_factor_bytes(const aw_factor *factor);
 double aw_factor_repacked_bytes(const aw_factor *factor);
 bool aw_factor_can_repack(const aw_factor *factor);
 
+/* The copy, were it at `place`. */
+aw_factor aw_factor_repacked(const aw_factor *factor, aw_place place);
+
 /* Adds the step that repacks it, and describes the copy instead. */
 aw_status aw_factor_repack(aw_program *program, aw_factor *factor);
 

@@ -84,8 +84,8 @@ static bool has_pixel_runs(const aw_conv_view *view, const int64_t space[3], int
 /* Whether store.cuh's runs of results are chunks of `view`, which has the extents of `result`. */
 static bool has_runs(const aw_scheme *scheme, const aw_conv_result *result,
                      const aw_conv_view *view, bool along_rows) {
-    int64_t run =
-        AW_VECTOR_BYTES / (int64_t)aw_dtype_size(aw_conv_result_of(scheme->conv).view->dtype);
+    aw_dtype dtype = scheme->conv->dtype == AW_I8 ? AW_I32 : scheme->conv->dtype;
+    int64_t run = AW_VECTOR_BYTES / (int64_t)aw_dtype_size(dtype);
     if (along_rows && !scheme->variant.wgrad)
         return scheme->product.phases == 1 && has_pixel_runs(view, result->space, run);
     int64_t channels = scheme->variant.wgrad ? result->channels : scheme->product.columns;
@@ -125,12 +125,21 @@ static aw_status add_partial(aw_program *program, const aw_scheme *scheme, aw_st
     return aw_program_add(program, step);
 }
 
+static aw_status visit_partials(aw_dtype dtype, aw_kernel_visitor visit, void *context) {
+    aw_kernel_spec kernel = aw_partials_kernel(dtype);
+    return visit(context, &kernel);
+}
+
 aw_status aw_product_add(aw_program *program, const aw_scheme *scheme, aw_step *step,
                          aw_product_args *args) {
     const aw_conv_spec *conv = scheme->conv;
     aw_conv_result result = aw_conv_result_of(conv);
     step->kernel = aw_variant_kernel(&scheme->variant);
     set_grid(step, args, scheme);
+    if (aw_scheme_keeps_sums(scheme))
+        return add_partial(program, scheme, step, args, &result);
+    if (scheme->variant.wgrad) /* a long enough sum must be split */
+        step->variants = (aw_step_variants){visit_partials, conv->dtype};
     if (scheme->folds_after) {
         aw_conv_view padded;
         result = aw_fold_reserve(program, conv, &padded);

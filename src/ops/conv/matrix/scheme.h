@@ -34,6 +34,11 @@ static inline int64_t aw_scheme_step(const aw_scheme *scheme) {
     return scheme->variant.tile.depth_bytes / (int64_t)aw_dtype_size(scheme->conv->dtype);
 }
 
+/* A solver that builds on this one may ask for a 16-bit forward pass's sums as they are, in f32. */
+static inline bool aw_scheme_keeps_sums(const aw_scheme *scheme) {
+    return scheme->conv->y.dtype == AW_F32 && scheme->conv->dtype != AW_F32;
+}
+
 /* gather.c and wgrad.c. The first of each pair fills in the factors and the product, and is false
  * where the variant cannot serve; the second adds the product's step, after any repacking. */
 bool aw_gather_prepare(aw_scheme *scheme);

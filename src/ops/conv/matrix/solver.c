@@ -57,7 +57,8 @@ static int64_t steps_of(const aw_scheme *scheme) {
 
 static int64_t most_splits(const aw_scheme *scheme) {
     aw_conv_result result = aw_conv_result_of(scheme->conv);
-    if (scheme->folds_after || aw_conv_result_elements(&result) > AW_PARTIALS_MAX_ELEMENTS)
+    if (scheme->folds_after || aw_scheme_keeps_sums(scheme) ||
+        aw_conv_result_elements(&result) > AW_PARTIALS_MAX_ELEMENTS)
         return 1;
     double most = fmin(MOST_SPLITS, LONGEST_CHUNKED_SIDE / aw_scheme_tiles(scheme));
     return aw_max(aw_min((int64_t)most, steps_of(scheme) / FEWEST_STEPS_IN_A_SPLIT), 1);

@@ -39,7 +39,9 @@ typedef struct command {
     "  --weights FILE          safetensors: AutoencoderKL, TAESD or TAEF2, or a checkpoint\n"      \
     "  --dtype f32|f16|bf16    [f32 on the CPU, f16 on a GPU]\n"                                   \
     "  --scale S, --shift T    for a sampler's latents; S may be sd15, sdxl, sd3 or flux\n"        \
-    "  --circular x|y|xy       wrap around, so that the picture tiles\n"
+    "  --circular x|y|xy       wrap around, so that the picture tiles\n"                           \
+    "  --memory-limit SIZE     of the device, such as 1.5G; slower, but the same picture\n"        \
+    "  --layers                list each layer's solver and time\n"
 
 static const command commands[] = {
     {"devices", cli_devices, "", "list the devices, and say why a driver was not found", ""},

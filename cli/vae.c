@@ -3,6 +3,7 @@
 #include "files/fail.h"
 #include "files/latent.h"
 #include "files/picture.h"
+#include "vae_watch.h"
 
 #include <limits.h>
 #include <math.h>
@@ -31,6 +32,7 @@ typedef struct job {
     aw_stream *stream;
     aw_vae *vae;
     aw_vae_info info;
+    vae_watch watch;
 } job;
 
 static double number_of(const char *flag, const char *text) {
@@ -73,6 +75,9 @@ static aw_vae_options options_of(const job *it, const char *dtype, const char *c
 
 static cli_exit begin(cli_args *args, job *it) {
     const char *input_flag = it->decoding ? "--latent" : "--image", *dtype = NULL, *circular = "";
+    const char *limit = "0";
+    it->watch.lists = cli_take_switch(args, "--layers");
+    CLI_TRY(cli_take_value(args, "--memory-limit", &limit));
     CLI_TRY(cli_take_value(args, "--weights", &it->weights));
     CLI_TRY(cli_take_value(args, input_flag, &it->input));
     CLI_TRY(cli_take_value(args, "-o", &it->output));
@@ -85,9 +90,14 @@ static cli_exit begin(cli_args *args, job *it) {
         fail(BAD_INPUT, "%s needs --weights, %s and -o", args->command, input_flag);
     CLI_TRY(cli_open_device(args, &it->device, &it->device_info));
     aw_vae_options options = options_of(it, dtype, circular);
+    if (aw_size_parse(limit, &options.memory_limit) != AW_OK)
+        fail(BAD_INPUT, "--memory-limit: %s", aw_last_error());
+    options.memory_limit = options.memory_limit == SIZE_MAX ? 0 : options.memory_limit;
     check_input(aw_vae_open(it->device, it->weights, &options, &it->vae));
     it->info.size = sizeof it->info;
     check(aw_vae_describe(it->vae, &it->info));
+    it->watch.json = args->json;
+    check(vae_watch_attach(&it->watch, it->vae));
     return cli_check(aw_stream_create(it->device, &it->stream));
 }
 
@@ -177,7 +187,7 @@ cli_exit cli_decode(cli_args *args) {
     to_decoder_space(&it, &z);
     size_t each = latents_count(&z) / (size_t)z.shape[0];
     for (int64_t n = 0; n < z.shape[0]; n++) {
-        cli_progress("decoding %lld of %lld", (long long)n + 1, (long long)z.shape[0]);
+        vae_watch_begin(&it.watch, "decoding", n, z.shape[0]);
         sample s = run(&it, z.shape[1], z.shape[2], z.shape[3], z.values + n * each);
         if (s.y_desc.shape[1] != COLOURS)
             fail(BAD_INPUT, "%s does not decode to RGB", it.weights);
@@ -214,7 +224,7 @@ cli_exit cli_encode(cli_args *args) {
     latents z = {{1 + args->count}, .space = it.scaled ? SPACE_UNKNOWN : SPACE_DECODER};
     for (int n = 0; n < z.shape[0]; n++) {
         const char *path = n ? args->words[n - 1] : it.input;
-        cli_progress("encoding %d of %d", n + 1, 1 + args->count);
+        vae_watch_begin(&it.watch, "encoding", n, z.shape[0]);
         sample s = encode_picture(&it, path);
         if (!z.values) {
             memcpy(z.shape + 1, s.y_desc.shape + 1, 3 * sizeof *z.shape);

@@ -45,6 +45,9 @@ AW_API aw_status aw_setting_save(const char *name, const char *value);
  * and after each of the two calls above. */
 AW_API aw_status aw_settings_reload(void);
 
+/* Reads a size as the settings do: "65536", "512M", "1.5GiB", or "unlimited", which is SIZE_MAX. */
+AW_API aw_status aw_size_parse(const char *text, size_t *bytes);
+
 typedef enum aw_log_level {
     AW_LOG_OFF = 0,
     AW_LOG_ERROR = 1,

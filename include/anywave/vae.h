@@ -17,6 +17,11 @@ typedef struct aw_vae_options {
      * the work in bf16, and stays there. */
     aw_dtype dtype;
     bool circular[2]; /* wrap around in height, and in width, so that images tile */
+    /* Unless 0, the most bytes of the device's memory for the weights, the activations, and one
+     * sample's latent and image. Layers that do not fit run in bands, with the same result. A size
+     * that cannot fit is AW_OUT_OF_MEMORY, with a message that says what it needs. */
+    size_t memory_limit;
+    bool allow_tf32; /* in the convolutions of an f32 model */
 } aw_vae_options;
 
 /* Checks the keys and shapes of a safetensors file, which holds a decoder, an encoder or both. The
@@ -40,6 +45,24 @@ typedef struct aw_vae_info {
 
 /* The caller sets info->size. */
 AW_API aw_status aw_vae_describe(aw_vae *vae, aw_vae_info *info);
+
+/* One call that a decode or an encode has made. In bands, a layer makes many. */
+typedef struct aw_vae_step {
+    size_t size;
+    const char *layer;  /* as in the file's keys */
+    const char *line;   /* the problem, as aw_problem_describe spells it; "" for a copy */
+    const char *solver; /* or "copy" */
+    double operations;
+    double milliseconds;
+    double done; /* the share of the sample's work so far, up to 1 */
+} aw_vae_step;
+
+/* Called on the thread that decodes, and must not use the model. `step` lasts for the call. */
+typedef void (*aw_vae_observer)(void *context, const aw_vae_step *step);
+
+/* From now on the model waits for each sample, and reports its steps as they finish, in place of
+ * launching one graph. NULL ends that. */
+AW_API aw_status aw_vae_observe(aw_vae *vae, aw_vae_observer observe, void *context);
 
 /* These describe a dense, channels-first result in the input's type. The caller sets its size. */
 AW_API aw_status aw_vae_decode_output(const aw_vae *vae, const aw_tensor_desc *latent,

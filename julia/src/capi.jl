@@ -557,6 +557,8 @@ Base.@kwdef struct aw_vae_options
     size::Csize_t = sizeof(aw_vae_options)
     dtype::aw_dtype = blank(aw_dtype)
     circular::NTuple{2,Bool} = blank(NTuple{2,Bool})
+    memory_limit::Csize_t = blank(Csize_t)
+    allow_tf32::Bool = blank(Bool)
 end
 
 Base.@kwdef struct aw_vae_info
@@ -568,6 +570,18 @@ Base.@kwdef struct aw_vae_info
     black::Cdouble = blank(Cdouble)
     device_bytes::Csize_t = blank(Csize_t)
 end
+
+Base.@kwdef struct aw_vae_step
+    size::Csize_t = sizeof(aw_vae_step)
+    layer::Cstring = blank(Cstring)
+    line::Cstring = blank(Cstring)
+    solver::Cstring = blank(Cstring)
+    operations::Cdouble = blank(Cdouble)
+    milliseconds::Cdouble = blank(Cdouble)
+    done::Cdouble = blank(Cdouble)
+end
+
+const aw_vae_observer = Ptr{Cvoid}
 
 Base.@kwdef struct aw_batch_norm_desc
     size::Csize_t = sizeof(aw_batch_norm_desc)
@@ -911,6 +925,9 @@ aw_setting_set(name, value) =
 aw_settings_reload() =
     @call library.aw_settings_reload()::aw_status
 
+aw_size_parse(text, bytes) =
+    @call library.aw_size_parse(text::Cstring, bytes::Ptr{Csize_t})::aw_status
+
 aw_softmax(stream, softmax, tensors, operands, operand_count) =
     @call library.aw_softmax(stream::Ptr{aw_stream}, softmax::Ptr{aw_softmax_desc}, tensors::Ptr{Ptr{aw_tensor_desc}}, operands::Ptr{Ptr{Cvoid}}, operand_count::Int32)::aw_status
 
@@ -997,6 +1014,9 @@ aw_vae_encode(vae, stream, image_desc, image, latent_desc, latent) =
 
 aw_vae_encode_output(vae, image, latent) =
     @call library.aw_vae_encode_output(vae::Ptr{aw_vae}, image::Ptr{aw_tensor_desc}, latent::Ptr{aw_tensor_desc})::aw_status
+
+aw_vae_observe(vae, observe, context) =
+    @call library.aw_vae_observe(vae::Ptr{aw_vae}, observe::aw_vae_observer, context::Ptr{Cvoid})::aw_status
 
 aw_vae_open(device, path, options, vae) =
     @call library.aw_vae_open(device::Ptr{aw_device}, path::Cstring, options::Ptr{aw_vae_options}, vae::Ptr{Ptr{aw_vae}})::aw_status

@@ -21,7 +21,7 @@ from ._library import lib as _lib
 from ._plan import PackedWeights, Plan, Verdict
 from ._settings import configure, settings
 from ._topk import TOPK_LIMIT, topk
-from ._vae import Vae
+from ._vae import Vae, VaeStep
 
 __version__: str = _lib.aw_version().decode()
 
@@ -41,6 +41,7 @@ __all__ = [
     "Plan",
     "UnsupportedError",
     "Vae",
+    "VaeStep",
     "Verdict",
     "configure",
     "conv",

@@ -651,6 +651,8 @@ class aw_vae_options(c.Structure):
         ("size", c.c_size_t),
         ("dtype", c.c_int),
         ("circular", c.c_bool * 2),
+        ("memory_limit", c.c_size_t),
+        ("allow_tf32", c.c_bool),
     )
 
 
@@ -664,6 +666,21 @@ class aw_vae_info(c.Structure):
         ("black", c.c_double),
         ("device_bytes", c.c_size_t),
     )
+
+
+class aw_vae_step(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("layer", c.c_char_p),
+        ("line", c.c_char_p),
+        ("solver", c.c_char_p),
+        ("operations", c.c_double),
+        ("milliseconds", c.c_double),
+        ("done", c.c_double),
+    )
+
+
+aw_vae_observer = c.CFUNCTYPE(None, c.c_void_p, c.POINTER(aw_vae_step))
 
 
 class aw_batch_norm_desc(c.Structure):
@@ -825,6 +842,7 @@ FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "aw_setting_save": (aw_status, [c.c_char_p, c.c_char_p]),
     "aw_setting_set": (aw_status, [c.c_char_p, c.c_char_p]),
     "aw_settings_reload": (aw_status, []),
+    "aw_size_parse": (aw_status, [c.c_char_p, c.POINTER(c.c_size_t)]),
     "aw_softmax": (aw_status, [c.c_void_p, c.POINTER(aw_softmax_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.POINTER(c.c_void_p), c.c_int32]),
     "aw_softmax_problem": (aw_status, [c.POINTER(aw_softmax_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.c_int32, c.POINTER(c.c_void_p)]),
     "aw_source_name": (c.c_char_p, [c.c_int]),
@@ -854,6 +872,7 @@ FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "aw_vae_destroy": (aw_status, [c.c_void_p]),
     "aw_vae_encode": (aw_status, [c.c_void_p, c.c_void_p, c.POINTER(aw_tensor_desc), c.c_void_p, c.POINTER(aw_tensor_desc), c.c_void_p]),
     "aw_vae_encode_output": (aw_status, [c.c_void_p, c.POINTER(aw_tensor_desc), c.POINTER(aw_tensor_desc)]),
+    "aw_vae_observe": (aw_status, [c.c_void_p, aw_vae_observer, c.c_void_p]),
     "aw_vae_open": (aw_status, [c.c_void_p, c.c_char_p, c.POINTER(aw_vae_options), c.POINTER(c.c_void_p)]),
     "aw_version": (c.c_char_p, []),
     "aw_warm": (aw_status, [c.c_char_p, c.POINTER(aw_warm_options)]),

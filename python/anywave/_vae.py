@@ -2,9 +2,12 @@
 
 import ctypes
 import os
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple, TypeAlias
 
-from ._capi import aw_tensor_desc, aw_vae_info, aw_vae_options
+from ._capi import aw_tensor_desc, aw_vae_info, aw_vae_observer, aw_vae_options, aw_vae_step
 from ._device import borrow_stream, open_device
 from ._device import device as describe_device
 from ._errors import InvalidError
@@ -15,6 +18,27 @@ from ._spec import DTYPE_NAMES, DTYPES, Spec
 
 MODEL_DTYPES = ("float32", "float16", "bfloat16")
 CIRCULAR_AXES = ("", "x", "y", "xy")
+
+
+class VaeStep(NamedTuple):
+    """One call of a decode or an encode. `done` is the share of the sample's work so far."""
+
+    layer: str
+    line: str
+    solver: str
+    operations: float
+    milliseconds: float
+    done: float
+
+
+Observer: TypeAlias = Callable[[VaeStep], object]
+
+
+def _bytes(size: int | str | None) -> int:
+    """0 stands for no limit."""
+    result = ctypes.c_size_t()
+    lib.aw_size_parse(str(size or 0).encode(), ctypes.byref(result))
+    return 0 if result.value == ctypes.c_size_t(-1).value else result.value
 
 
 def _span(spec: Spec) -> tuple[int, int]:
@@ -29,8 +53,10 @@ class Vae:
     """An AutoencoderKL, TAESD or TAEF2 from a safetensors file.
 
     `dtype` is what it computes in: by default float32 on the CPU and float16 on a GPU. `circular`
-    is "x", "y" or "xy", for images that tile. Tensors are [N, channels, height, width], on the
-    model's device or the CPU, and a result has its argument's kind, type and device.
+    is "x", "y" or "xy", for images that tile. `memory_limit` is in bytes, or a text like "1.5G".
+
+    Tensors are [N, channels, height, width], on the model's device or the CPU, and a result has its
+    argument's kind, type and device. An `observer` is told of each step as it finishes.
     """
 
     def __init__(
@@ -40,6 +66,8 @@ class Vae:
         device: object = None,
         dtype: object = None,
         circular: str = "",
+        memory_limit: int | str | None = None,
+        allow_tf32: bool = False,
     ) -> None:
         self.device = describe_device(None if device is None else str(device)).id
         default = "float32" if self.device == "cpu" else "float16"
@@ -50,6 +78,8 @@ class Vae:
             raise InvalidError(f"circular is {circular!r}; it must be one of {CIRCULAR_AXES}")
         wraps = ("y" in circular, "x" in circular)
         options = sized(aw_vae_options, dtype=DTYPES[name], circular=wraps)
+        options.memory_limit, options.allow_tf32 = _bytes(memory_limit), allow_tf32
+        self._turn = threading.Lock()  # an observer belongs to one call
         arguments = open_device(self.device), os.fsencode(path), options
         self._handle = Handle.create(lib.aw_vae_open, lib.aw_vae_destroy, *arguments)
 
@@ -72,13 +102,46 @@ class Vae:
         """The values of black and white."""
         return self._info().black, 1.0
 
-    def decode(self, latent: Tensor) -> Tensor:
-        """Turns latents in decoder space into images, which are not clamped."""
-        return self._run(lib.aw_vae_decode_output, lib.aw_vae_decode, latent)
+    @property
+    def device_bytes(self) -> int:
+        """The memory that it holds now, for weights and activations."""
+        return int(self._info().device_bytes)
 
-    def encode(self, image: Tensor) -> Tensor:
+    def decode(self, latent: Tensor, *, observer: Observer | None = None) -> Tensor:
+        """Turns latents in decoder space into images, which are not clamped."""
+        with self._turn, self._observed(observer):
+            return self._run(lib.aw_vae_decode_output, lib.aw_vae_decode, latent)
+
+    def encode(self, image: Tensor, *, observer: Observer | None = None) -> Tensor:
         """Turns images into latents in decoder space: for AutoencoderKL, their means."""
-        return self._run(lib.aw_vae_encode_output, lib.aw_vae_encode, image)
+        with self._turn, self._observed(observer):
+            return self._run(lib.aw_vae_encode_output, lib.aw_vae_encode, image)
+
+    @contextmanager
+    def _observed(self, observer: Observer | None) -> Iterator[None]:
+        """An exception cannot pass through C, so the observer's first is raised afterwards."""
+        if observer is None:
+            yield
+            return
+        errors: list[BaseException] = []
+
+        def tell(_: int, pointer: "ctypes._Pointer[aw_vae_step]") -> None:
+            step = pointer.contents
+            names = (text.decode(errors="replace") for text in (step.layer, step.line, step.solver))
+            try:
+                if not errors:
+                    observer(VaeStep._make((*names, step.operations, step.milliseconds, step.done)))
+            except BaseException as error:
+                errors.append(error)
+
+        callback = aw_vae_observer(tell)
+        lib.aw_vae_observe(self._handle, callback, None)
+        try:
+            yield
+        finally:
+            lib.aw_vae_observe(self._handle, aw_vae_observer(), None)
+        if errors:
+            raise errors[0]
 
     def _run(self, describe: Callable[..., None], run: Callable[..., None], x: Tensor) -> Tensor:
         kind = kind_of(x)

@@ -121,14 +121,22 @@ static bool read_bytes(const char *text, size_t *bytes) {
            !__builtin_add_overflow(*bytes, (size_t)(fraction * (double)unit), bytes);
 }
 
-static aw_status parse_bytes(const aw_setting *setting, const char *text, aw_settings *settings,
-                             char plain[AW_SETTING_TEXT]) {
-    size_t bytes = SIZE_MAX;
+aw_status aw_size_parse(const char *text, size_t *bytes) {
+    AW_REQUIRE(text);
+    AW_REQUIRE(bytes);
     int place = 0;
-    if (!find_entry("unlimited|-1", text, &place) && !read_bytes(text, &bytes))
+    *bytes = SIZE_MAX;
+    if (!find_entry("unlimited|-1", text, &place) && !read_bytes(text, bytes))
         return AW_FAIL(AW_INVALID,
                        "\"%s\" is not a size such as 0, 65536, 512M, 1.5G, 1GiB or unlimited",
                        text);
+    return AW_OK;
+}
+
+static aw_status parse_bytes(const aw_setting *setting, const char *text, aw_settings *settings,
+                             char plain[AW_SETTING_TEXT]) {
+    size_t bytes = 0;
+    AW_TRY(aw_size_parse(text, &bytes));
     store(setting, settings, &bytes, sizeof bytes);
     snprintf(plain, AW_SETTING_TEXT, bytes == SIZE_MAX ? "unlimited" : "%zu", bytes);
     return AW_OK;

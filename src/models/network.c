@@ -91,6 +91,12 @@ static aw_status append(aw_network *net, aw_layer *layer) {
         layer->channels = layer->inputs[2]->channels;
     else
         AW_TRY(layer->kind == AW_LAYER_NORM ? fit_norm(net, layer) : fit_conv(net, layer));
+    for (int k = 0; k < AW_LAYER_INPUTS && layer->inputs[k]; k++) {
+        aw_layer *input = &net->layers[layer->inputs[k] - net->layers];
+        input->first_reader = input->first_reader ? input->first_reader : net->count;
+        input->last_reader = net->count;
+        input->measured_groups = aw_max(input->measured_groups, layer->groups);
+    }
     net->layers[net->count++] = *layer;
     net->outputs = layer->channels;
     return AW_OK;
@@ -107,4 +113,16 @@ const aw_layer *aw_network_add(aw_network *net, aw_layer layer) {
     if (net->status == AW_OK)
         net->status = append(net, &layer);
     return &net->layers[net->count - 1];
+}
+
+int64_t aw_layer_length(const aw_layer *layer, int64_t length) {
+    if (layer->halves)
+        return (length + !layer->pads_end_only) / 2;
+    return layer->kind == AW_LAYER_UPSAMPLE ? 2 * aw_min(length, INT32_MAX) : length;
+}
+
+int64_t aw_network_length(const aw_network *net, int64_t length) {
+    for (int i = 0; i < net->count; i++)
+        length = aw_layer_length(&net->layers[i], length);
+    return length;
 }

@@ -35,6 +35,10 @@ typedef struct aw_layer {
     int64_t groups;     /* of a norm */
     double epsilon;
     int64_t channels, window; /* from the file */
+
+    /* What later layers make of its result: their places, or 0, and the groups of their norm. */
+    int first_reader, last_reader;
+    int64_t measured_groups;
 } aw_layer;
 
 typedef struct aw_network {
@@ -60,6 +64,21 @@ int64_t aw_network_width(const aw_network *net, aw_key name, int axis);
 /* Starts with an input as wide as the layer named `first` reads. */
 const aw_layer *aw_network_begin(aw_network *net, aw_key first);
 const aw_layer *aw_network_add(aw_network *net, aw_layer layer);
+
+/* The length that an axis of the input has after a layer, and after all; 0 if it is too short. */
+int64_t aw_layer_length(const aw_layer *layer, int64_t length);
+int64_t aw_network_length(const aw_network *net, int64_t length);
+
+/* The place of a layer's k-th input. */
+static inline int aw_layer_input(const aw_network *net, int layer, int k) {
+    return (int)(net->layers[layer].inputs[k] - net->layers);
+}
+
+/* Whether a layer's result can take its input's memory. */
+static inline bool aw_layer_overwrites(const aw_network *net, int layer) {
+    const aw_layer *it = &net->layers[layer];
+    return it->kind == AW_LAYER_NORM && it->inputs[0]->last_reader == layer;
+}
 
 /* Each of these adds its layers if the file has such a network under `prefix`. */
 void aw_kl_decoder(aw_network *net, const char *prefix);

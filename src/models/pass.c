@@ -1,212 +1,132 @@
-/* Plans each layer, and captures them all. A tensor lives in the pool from the layer that writes it
- * to the last one that reads it. */
 #include "models/pass.h"
 
 #include "base/arithmetic.h"
-#include "base/memory.h"
+#include "models/walk.h"
 
-#include <anywave/attention.h>
-#include <anywave/conv.h>
-#include <anywave/norm.h>
+/* For the pool's last granule, and the workspace of the look for overflow. */
+enum { SPARE_BYTES = 4 << 20 };
 
-typedef struct step {
-    aw_tensor_desc tensor; /* its result */
-    void *memory;
-    struct step *inputs[AW_LAYER_INPUTS];
-    const struct step *last_reader;
-    aw_plan *plan;
-    aw_packed *packed;
-    size_t workspace;
-} step;
+/* Under a limit, a layer has this part of it as workspace; or, failing that, next to nothing. */
+enum { WORKSPACE_SHARE = 8, LEAST_WORKSPACE = 64 << 10 };
 
-typedef struct builder {
-    aw_pass *pass;
-    const aw_network *net;
-    const aw_weights *weights;
-    const aw_setup *setup;
-    step *steps; /* one for each layer */
-} builder;
-
-static int64_t length_after(const aw_layer *layer, int64_t length) {
-    if (layer->halves)
-        return (length + !layer->pads_end_only) / 2;
-    return layer->kind == AW_LAYER_UPSAMPLE ? 2 * aw_min(length, INT32_MAX) : length;
+static bool is_limited(const aw_setup *setup) {
+    return setup->options.memory_limit > 0;
 }
 
-int64_t aw_pass_length(const aw_network *net, int64_t length) {
-    for (int i = 0; i < net->count; i++)
-        length = length_after(&net->layers[i], length);
-    return length;
-}
-
-static aw_tensor_desc vector_of(const aw_layer *layer) {
-    return (aw_tensor_desc){sizeof(aw_tensor_desc), AW_F32, 1, {layer->channels}, {1}};
-}
-
-static aw_status conv_problem(const aw_layer *layer, const step *it, const bool *circular,
-                              aw_problem **problem) {
-    bool doubles = layer->kind == AW_LAYER_UPSAMPLE;
-    aw_conv_desc conv = {sizeof conv, .activation = layer->activation, .transposed = doubles};
-    for (int axis = 0; axis < 2 && layer->window > 1; axis++) {
-        conv.stride[axis] = doubles || layer->halves ? 2 : 1;
-        conv.pad_low[axis] = !layer->pads_end_only;
-        conv.pad_high[axis] = 1;
-        conv.pad_mode[axis] = circular[axis] ? AW_PAD_CIRCULAR : AW_PAD_ZERO;
+/* The schedule counts only tensors. Where gaps and workspaces take it over the room, it is asked
+ * for that much less. Leaves the smallest layout if none fits. */
+static aw_status fit(aw_pass *pass, const aw_setup *setup, int64_t room) {
+    int64_t least = is_limited(setup) ? aw_schedule_least(&pass->schedule) : 0;
+    for (int64_t budget = aw_max(room, least);;) {
+        aw_schedule_fit(&pass->schedule, budget);
+        AW_TRY(aw_layer_steps_plan(&pass->steps, &pass->schedule, setup));
+        aw_pass_lay_out(&pass->layout, &pass->schedule, &pass->steps, !is_limited(setup));
+        if (pass->layout.bytes <= room || budget == least)
+            return AW_OK;
+        budget = aw_max(budget - aw_max((pass->layout.bytes - room) / 2, budget / 64 + 1), least);
     }
-    aw_tensor_desc filter, bias = vector_of(layer);
-    AW_TRY(aw_weights_filter(layer, it->tensor.dtype, &filter));
-    const aw_tensor_desc *tensors[] = {&it->inputs[0]->tensor, &filter, &it->tensor,
-                                       layer->unbiased ? NULL : &bias,
-                                       it->inputs[1] ? &it->tensor : NULL};
-    return aw_conv_problem(AW_CONV_FORWARD, &conv, tensors, AW_COUNT(tensors), problem);
 }
 
-static aw_status norm_problem(const aw_layer *layer, const step *it, aw_problem **problem) {
-    aw_group_norm_desc norm = {sizeof norm, layer->groups, layer->epsilon, layer->activation};
-    aw_tensor_desc vector = vector_of(layer);
-    const aw_tensor_desc *tensors[] = {&it->tensor, &it->tensor, &vector, &vector};
-    return aw_group_norm_problem(AW_GROUP_NORM_FORWARD, &norm, tensors, AW_COUNT(tensors), problem);
-}
-
-static aw_status attention_problem(const step *it, aw_problem **problem) {
-    const int64_t *shape = it->tensor.shape;
-    aw_attention_desc attention = {sizeof attention};
-    aw_tensor_desc rows = {
-        sizeof rows, it->tensor.dtype, 2, {shape[2] * shape[3], shape[1]}, {shape[1], 1}};
-    const aw_tensor_desc *tensors[] = {&rows, &rows, &rows, &rows};
-    return aw_attention_problem(&attention, tensors, AW_COUNT(tensors), problem);
-}
-
-static aw_status link_step(const builder *build, int i) {
-    const aw_layer *layer = &build->net->layers[i];
-    step *it = &build->steps[i];
-    for (int k = 0; k < AW_LAYER_INPUTS && layer->inputs[k]; k++) {
-        it->inputs[k] = &build->steps[layer->inputs[k] - build->net->layers];
-        it->inputs[k]->last_reader = it;
+static aw_status plan(aw_pass *pass, const aw_setup *setup, int64_t other_bytes) {
+    int64_t limit = (int64_t)(setup->options.memory_limit < INT64_MAX ? setup->options.memory_limit
+                                                                      : INT64_MAX);
+    int64_t room = is_limited(setup) ? limit - other_bytes - SPARE_BYTES : INT64_MAX;
+    const int64_t workspaces[] = {limit / WORKSPACE_SHARE, LEAST_WORKSPACE};
+    for (int i = 0; i < AW_COUNT(workspaces); i++) {
+        aw_layer_steps_free(&pass->steps);
+        pass->steps.workspace = (size_t)workspaces[i];
+        AW_TRY(fit(pass, setup, room));
+        if (pass->layout.bytes <= room)
+            return AW_OK;
     }
-    const aw_tensor_desc *before = &build->steps[i - 1].tensor;
-    const int64_t shape[] = {1, layer->channels, length_after(layer, before->shape[2]),
-                             length_after(layer, before->shape[3])};
-    return aw_tensor_init(&it->tensor, sizeof it->tensor, before->dtype, 4, shape,
-                          AW_CHANNELS_LAST);
+    return AW_FAIL(
+        AW_OUT_OF_MEMORY,
+        "the memory limit is %.1f MiB, but an input of %lld x %lld needs about %lld MiB, "
+        "of which the weights, the input and the result take %lld",
+        (double)limit / 0x1p20, (long long)pass->schedule.width[0],
+        (long long)pass->schedule.height[0],
+        (long long)aw_ceil_div(pass->layout.bytes + other_bytes + SPARE_BYTES, 1 << 20),
+        (long long)aw_ceil_div(other_bytes, 1 << 20));
 }
 
-static aw_status plan(const builder *build, int i) {
-    const aw_layer *layer = &build->net->layers[i];
-    step *it = &build->steps[i];
-    aw_problem *problem = NULL;
-    if (layer->kind == AW_LAYER_NORM)
-        AW_TRY(norm_problem(layer, it, &problem));
-    else if (layer->kind == AW_LAYER_ATTENTION)
-        AW_TRY(attention_problem(it, &problem));
-    else
-        AW_TRY(conv_problem(layer, it, build->setup->options.circular, &problem));
-    aw_status status = aw_plan_create(build->setup->device, problem, NULL, &it->plan);
-    aw_problem_destroy(problem);
+/* Pages that the last size has mapped are used again, unless a limit has no room for a remnant. */
+static aw_status allocate(aw_pass *pass, const aw_setup *setup) {
+    void *memory = NULL;
+    if (!pass->pool)
+        AW_TRY(aw_pool_create(setup->device, NULL, &pass->pool));
+    if (is_limited(setup))
+        AW_TRY(aw_pool_trim(pass->pool, 0));
+    aw_status status =
+        aw_pool_alloc(pass->pool, setup->stream, (size_t)pass->layout.bytes, &memory);
+    if (status == AW_OUT_OF_MEMORY)
+        return AW_FAIL(status, "%s; a memory limit makes the VAE work in bands", aw_last_error());
     AW_TRY(status);
-    aw_candidate choice = {sizeof choice};
-    AW_TRY(aw_plan_describe(it->plan, &choice));
-    it->workspace = choice.workspace - choice.packed;
-    build->pass->bytes += choice.packed;
-    if (!choice.packed)
-        return AW_OK;
-    return aw_packed_create(it->plan, build->setup->stream, build->weights->weight[i], &it->packed);
+    pass->memory = memory;
+    int last = pass->schedule.net->count - 1;
+    pass->input = pass->memory + pass->layout.of[0].result.offset;
+    pass->input_desc = pass->steps.of[0].tensor;
+    pass->output = pass->memory + aw_whole_result(&pass->layout.of[last])->offset;
+    pass->output_desc = pass->steps.of[last].tensor;
+    pass->output_desc.shape[1] = pass->schedule.net->outputs;
+    pass->output_desc.shape[2] = pass->schedule.height[last];
+    return aw_pool_trim(pass->pool, 0);
 }
 
-static aw_status run(const builder *build, int i, void *workspace) {
-    const step *it = &build->steps[i];
-    const void *in[AW_LAYER_INPUTS] = {0};
-    for (int k = 0; k < AW_LAYER_INPUTS && it->inputs[k]; k++)
-        in[k] = it->inputs[k]->memory;
-    const void *weight = build->weights->weight[i], *bias = build->weights->bias[i];
-    const void *conv[AW_CONV_OPERANDS] = {in[0], weight, it->memory, bias, in[1]};
-    const void *norm[AW_CONV_OPERANDS] = {in[0], it->memory, weight, bias};
-    const void *attention[AW_CONV_OPERANDS] = {in[0], in[1], in[2], it->memory};
-    aw_layer_kind kind = build->net->layers[i].kind;
-    const void **operands = kind == AW_LAYER_NORM        ? norm
-                            : kind == AW_LAYER_ATTENTION ? attention
-                                                         : conv;
-    aw_stream *stream = build->setup->stream;
-    if (it->packed)
-        return aw_packed_run(it->packed, stream, operands, AW_COUNT(conv), workspace,
-                             it->workspace);
-    return aw_plan_run(it->plan, stream, operands, AW_COUNT(conv), workspace, it->workspace);
-}
-
-static aw_status record(const builder *build, int i) {
-    step *it = &build->steps[i];
-    aw_pool *pool = build->pass->pool;
-    aw_stream *stream = build->setup->stream;
-    bool in_place = build->net->layers[i].kind == AW_LAYER_NORM && it->inputs[0]->last_reader == it;
-    size_t bytes = 0;
-    AW_TRY(aw_tensor_bytes(&it->tensor, &bytes));
-    if (in_place)
-        it->memory = it->inputs[0]->memory;
-    if (!it->memory)
-        AW_TRY(aw_pool_alloc(pool, stream, bytes, &it->memory));
-    void *workspace = NULL;
-    AW_TRY(aw_pool_alloc(pool, stream, it->workspace, &workspace));
-    AW_TRY(run(build, i, workspace));
-    AW_TRY(aw_pool_free(pool, stream, workspace));
-    for (int k = 0; k < AW_LAYER_INPUTS && it->inputs[k] && !in_place; k++)
-        if (it->inputs[k]->last_reader == it && it->inputs[k] != build->steps)
-            AW_TRY(aw_pool_free(pool, stream, it->inputs[k]->memory));
-    return AW_OK;
-}
-
-/* The input and the output outlive the capture. */
-static aw_status expose(const builder *build, step *end, aw_tensor_desc *desc, void **memory) {
-    size_t bytes = 0;
-    AW_TRY(aw_tensor_bytes(&end->tensor, &bytes));
-    AW_TRY(aw_malloc(build->setup->device, bytes, memory));
-    build->pass->bytes += bytes;
-    end->memory = *memory;
-    *desc = end->tensor;
-    return AW_OK;
-}
-
-static aw_status assemble(const builder *build, const int64_t *size) {
-    aw_pass *pass = build->pass;
-    aw_stream *stream = build->setup->stream;
-    int count = build->net->count;
-    const int64_t shape[] = {1, build->net->layers[0].channels, size[0], size[1]};
-    AW_TRY(aw_tensor_init(&build->steps[0].tensor, sizeof(aw_tensor_desc),
-                          build->setup->options.dtype, 4, shape, AW_CHANNELS_LAST));
-    for (int i = 1; i < count; i++) {
-        AW_TRY(link_step(build, i));
-        AW_TRY(plan(build, i));
+static aw_status pack(aw_pass *pass, const aw_weights *weights, const aw_setup *setup) {
+    for (int i = 1; i < pass->schedule.net->count && !is_limited(setup); i++) {
+        const aw_shared_plan *shared = pass->steps.of[i].plan;
+        if (!shared || !shared->choice.packed)
+            continue;
+        AW_TRY(aw_packed_create(shared->plan, setup->stream, weights->weight[i], &pass->packed[i]));
+        pass->packed_bytes += shared->choice.packed;
     }
-    AW_TRY(aw_stream_synchronize(stream)); /* the graph will run on other streams */
-    AW_TRY(expose(build, &build->steps[0], &pass->input_desc, &pass->input));
-    AW_TRY(expose(build, &build->steps[count - 1], &pass->output_desc, &pass->output));
-    pass->output_desc.shape[1] = build->net->outputs;
-    AW_TRY(aw_pool_create(build->setup->device, NULL, &pass->pool));
+    return AW_OK;
+}
+
+static aw_status capture(aw_pass *pass, aw_stream *stream) {
+    for (int i = 0; i < pass->schedule.count; i++)
+        if (pass->schedule.stretches[i].bands > 1)
+            return AW_OK;
     AW_TRY(aw_capture_begin(stream));
-    aw_status status = AW_OK;
-    for (int i = 1; i < count && status == AW_OK; i++)
-        status = record(build, i);
+    aw_status status = aw_pass_walk(pass, aw_task_queue, stream);
     AW_TRY(aw_capture_end(stream, status == AW_OK ? &pass->graph : NULL));
     return status;
 }
 
+/* Keeps the pool. */
+static void forget_size(aw_pass *pass, const aw_setup *setup) {
+    aw_graph_destroy(pass->graph);
+    for (int i = 0; i < AW_MOST_LAYERS; i++)
+        aw_packed_destroy(pass->packed[i]);
+    aw_layer_steps_free(&pass->steps);
+    if (pass->memory)
+        aw_pool_free(pass->pool, setup->stream, pass->memory);
+    *pass = (aw_pass){.pool = pass->pool};
+}
+
 aw_status aw_pass_build(aw_pass *pass, const aw_network *net, const aw_weights *weights,
-                        const aw_setup *setup, const int64_t *size) {
-    step *steps = aw_host_new((size_t)net->count * sizeof *steps);
-    if (!steps)
-        return AW_OUT_OF_MEMORY;
-    aw_status status = assemble(&(builder){pass, net, weights, setup, steps}, size);
-    for (int i = 0; i < net->count; i++) { /* the graph holds what it needs */
-        aw_packed_destroy(steps[i].packed);
-        aw_plan_destroy(steps[i].plan);
-    }
-    aw_host_free(steps);
+                        const aw_setup *setup, const int64_t *size, size_t other_bytes) {
+    forget_size(pass, setup);
+    aw_schedule_begin(&pass->schedule, net, setup->options.dtype, setup->options.circular[0], size);
+    AW_TRY(plan(pass, setup, (int64_t)(other_bytes + weights->bytes)));
+    AW_TRY(allocate(pass, setup));
+    AW_TRY(pack(pass, weights, setup));
+    AW_TRY(aw_stream_synchronize(setup->stream)); /* it will run on other streams */
+    pass->weights = weights;
+    aw_status status = capture(pass, setup->stream);
+    pass->weights = status == AW_OK ? weights : NULL;
     return status;
 }
 
-void aw_pass_free(aw_pass *pass, aw_device *device) {
-    aw_graph_destroy(pass->graph);
+void aw_pass_free(aw_pass *pass, const aw_setup *setup) {
+    forget_size(pass, setup);
     aw_pool_destroy(pass->pool);
-    aw_free(device, pass->input);
-    aw_free(device, pass->output);
-    *pass = (aw_pass){0};
+    pass->pool = NULL;
+}
+
+size_t aw_pass_bytes(const aw_pass *pass) {
+    aw_pool_info pool = {sizeof pool};
+    if (pass->pool)
+        aw_pool_describe(pass->pool, &pool);
+    return pass->packed_bytes + pool.mapped_bytes;
 }

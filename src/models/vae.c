@@ -1,9 +1,11 @@
-/* The public autoencoder: two networks, each with its weights and the graph of its latest size. */
+/* The public autoencoder: two networks, each with its weights and the pass of its latest size. */
+#include "base/arithmetic.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/os.h"
 #include "base/tensor.h"
-#include "models/pass.h"
+#include "models/walk.h"
+#include "models/watch.h"
 
 #include <anywave/norm.h>
 
@@ -14,10 +16,13 @@
 enum { DECODER, ENCODER, HALVES };
 enum { STATISTICS = 3, MEAN = 1 }; /* of AW_GROUP_NORM_MEASURE */
 
+static const double MOST_PIXELS = 0x1p36; /* which keeps every count of bytes in range */
+
 typedef struct half {
     aw_network net;
     aw_weights weights;
     aw_pass pass;
+    size_t sample_bytes; /* that the pass has left for the caller's tensors, under a limit */
 } half;
 
 struct aw_vae {
@@ -27,6 +32,8 @@ struct aw_vae {
     aw_setup setup;
     aw_event *idle; /* after the latest call's work, which the next must not overtake */
     void *statistics;
+    aw_vae_observer observe;
+    void *observer_context;
     half halves[HALVES];
 };
 
@@ -94,10 +101,13 @@ aw_status aw_vae_open(aw_device *device, const char *path, const aw_vae_options 
     return status;
 }
 
-static void unload(aw_vae *vae) {
-    for (int side = 0; side < HALVES; side++) {
-        aw_pass_free(&vae->halves[side].pass, vae->setup.device);
-        aw_weights_free(&vae->halves[side].weights, vae->setup.device);
+/* All but `kept`, which may be NULL. */
+static void unload(aw_vae *vae, const half *kept) {
+    for (half *it = vae->halves; it < vae->halves + HALVES; it++) {
+        if (it == kept)
+            continue;
+        aw_pass_free(&it->pass, &vae->setup);
+        aw_weights_free(&it->weights, vae->setup.device);
     }
 }
 
@@ -105,7 +115,7 @@ aw_status aw_vae_destroy(aw_vae *vae) {
     if (!vae)
         return AW_OK;
     aw_status status = vae->idle ? aw_event_synchronize(vae->idle) : AW_OK;
-    unload(vae);
+    unload(vae, NULL);
     aw_free(vae->setup.device, vae->statistics);
     aw_event_destroy(vae->idle);
     aw_stream_destroy(vae->setup.stream);
@@ -128,14 +138,19 @@ aw_status aw_vae_describe(aw_vae *vae, aw_vae_info *info) {
     };
     aw_lock(&vae->lock);
     ours.dtype = vae->setup.options.dtype;
-    for (const half *it = vae->halves; it < vae->halves + HALVES; it++) {
-        aw_pool_info pool = {sizeof pool};
-        if (it->pass.pool)
-            aw_pool_describe(it->pass.pool, &pool);
-        ours.device_bytes += it->weights.bytes + it->pass.bytes + pool.mapped_bytes;
-    }
+    for (const half *it = vae->halves; it < vae->halves + HALVES; it++)
+        ours.device_bytes += it->weights.bytes + aw_pass_bytes(&it->pass);
     aw_unlock(&vae->lock);
     return aw_desc_write(info, &ours, sizeof ours, "info");
+}
+
+aw_status aw_vae_observe(aw_vae *vae, aw_vae_observer observe, void *context) {
+    AW_REQUIRE(vae);
+    aw_lock(&vae->lock);
+    vae->observe = observe;
+    vae->observer_context = context;
+    aw_unlock(&vae->lock);
+    return AW_OK;
 }
 
 static aw_status describe_result(const aw_vae *vae, int side, const aw_tensor_desc *given,
@@ -153,10 +168,13 @@ static aw_status describe_result(const aw_vae *vae, int side, const aw_tensor_de
     if (x.rank != 4 || x.shape[1] != net->layers[0].channels)
         return AW_FAIL(AW_INVALID, "%s is %s; %s takes [N, %" PRId64 ", height, width]", name,
                        aw_shape(x.rank, x.shape).text, vae->path, net->layers[0].channels);
-    const int64_t shape[] = {x.shape[0], net->outputs, aw_pass_length(net, x.shape[2]),
-                             aw_pass_length(net, x.shape[3])};
+    const int64_t shape[] = {x.shape[0], net->outputs, aw_network_length(net, x.shape[2]),
+                             aw_network_length(net, x.shape[3])};
     if (!shape[2] || !shape[3])
         return AW_FAIL(AW_INVALID, "%s is %s, too small to give one pixel", name,
+                       aw_shape(x.rank, x.shape).text);
+    if ((double)aw_max(shape[2], x.shape[2]) * (double)aw_max(shape[3], x.shape[3]) > MOST_PIXELS)
+        return AW_FAIL(AW_INVALID, "%s is %s, too large for any device", name,
                        aw_shape(x.rank, x.shape).text);
     return aw_tensor_init(result, result->size, x.dtype, 4, shape, AW_CHANNELS_FIRST);
 }
@@ -171,16 +189,32 @@ aw_status aw_vae_encode_output(const aw_vae *vae, const aw_tensor_desc *image,
     return describe_result(vae, ENCODER, image, latent);
 }
 
-static aw_status prepare(aw_vae *vae, half *it, const int64_t *size) {
-    if (it->pass.graph && !memcmp(it->pass.input_desc.shape + 2, size, 2 * sizeof *size))
+static size_t bytes_of(view sample) {
+    return (size_t)aw_tensor_elements(&sample.desc) * aw_dtype_size(sample.desc.dtype);
+}
+
+static aw_status prepare(aw_vae *vae, half *it, view from, view to) {
+    const int64_t *size = from.desc.shape + 2;
+    size_t sample_bytes = vae->setup.options.memory_limit ? bytes_of(from) + bytes_of(to) : 0;
+    if (it->pass.weights && !memcmp(it->pass.input_desc.shape + 2, size, 2 * sizeof *size) &&
+        sample_bytes <= it->sample_bytes)
         return AW_OK;
     AW_TRY(aw_event_synchronize(vae->idle));
-    aw_pass_free(&it->pass, vae->setup.device);
+    if (vae->setup.options.memory_limit)
+        unload(vae, it);
     if (!it->weights.bytes) {
         aw_weights_free(&it->weights, vae->setup.device);
         AW_TRY(aw_weights_load(&it->weights, &it->net, &vae->setup));
     }
-    return aw_pass_build(&it->pass, &it->net, &it->weights, &vae->setup, size);
+    it->sample_bytes = sample_bytes;
+    return aw_pass_build(&it->pass, &it->net, &it->weights, &vae->setup, size, sample_bytes);
+}
+
+static aw_status launch(const aw_vae *vae, aw_pass *pass, aw_stream *stream) {
+    if (vae->observe)
+        return aw_pass_watch(pass, vae->setup.device, stream, vae->observe, vae->observer_context);
+    return pass->graph ? aw_graph_launch(pass->graph, stream)
+                       : aw_pass_walk(pass, aw_task_queue, stream);
 }
 
 static aw_status convert(aw_stream *stream, const aw_elementwise_desc *how, view from, view to) {
@@ -207,10 +241,10 @@ static aw_status is_finite(aw_vae *vae, aw_stream *stream, view x, bool *finite)
 }
 
 static aw_status run_sample(aw_vae *vae, half *it, aw_stream *stream, view from, view to) {
-    AW_TRY(prepare(vae, it, from.desc.shape + 2));
-    const aw_pass *pass = &it->pass;
+    AW_TRY(prepare(vae, it, from, to));
+    aw_pass *pass = &it->pass;
     AW_TRY(convert(stream, &it->net.entry, from, (view){pass->input_desc, pass->input}));
-    AW_TRY(aw_graph_launch(pass->graph, stream));
+    AW_TRY(launch(vae, pass, stream));
     AW_TRY(convert(stream, &it->net.exit, (view){pass->output_desc, pass->output}, to));
     if (vae->setup.options.dtype != AW_F16)
         return AW_OK;
@@ -222,7 +256,7 @@ static aw_status run_sample(aw_vae *vae, half *it, aw_stream *stream, view from,
         return AW_OK;
     aw_warn_once(vae->path, "%s overflows f16, so it runs in bf16; ask for bf16 to save the retry",
                  vae->path);
-    unload(vae);
+    unload(vae, NULL);
     vae->setup.options.dtype = AW_BF16;
     return run_sample(vae, it, stream, from, to);
 }
@@ -251,10 +285,9 @@ static aw_status run_batch(aw_vae *vae, int side, aw_stream *stream, const aw_te
     aw_status status = aw_stream_wait(stream, vae->idle);
     for (int64_t i = 0; i < wanted.shape[0] && status == AW_OK; i++)
         status = run_sample(vae, &vae->halves[side], stream, sample_of(from, i), sample_of(to, i));
-    if (status == AW_OK)
-        status = aw_event_record(vae->idle, stream);
+    aw_status recorded = aw_event_record(vae->idle, stream); /* a failure may have queued work */
     aw_unlock(&vae->lock);
-    return status;
+    return status == AW_OK ? recorded : status;
 }
 
 aw_status aw_vae_decode(aw_vae *vae, aw_stream *stream, const aw_tensor_desc *latent_desc,

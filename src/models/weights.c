@@ -14,34 +14,18 @@ typedef struct loader {
 } loader;
 
 aw_status aw_weights_filter(const aw_layer *layer, aw_dtype dtype, aw_tensor_desc *filter) {
-    int64_t inputs = layer->inputs[0]->channels;
-    const int64_t plain[] = {layer->channels, inputs, layer->window, layer->window};
-    const int64_t transposed[] = {inputs, layer->channels, 4, 4};
-    return aw_tensor_init(filter, sizeof *filter, dtype, 4,
-                          layer->kind == AW_LAYER_UPSAMPLE ? transposed : plain, AW_CHANNELS_LAST);
+    const int64_t shape[] = {layer->channels, layer->inputs[0]->channels, layer->window,
+                             layer->window};
+    return aw_tensor_init(filter, sizeof *filter, dtype, 4, shape, AW_CHANNELS_LAST);
 }
 
-/* Nearest 2x and then a 3x3 filter is a transposed 4x4 one of stride 2, with 4/9 of the products:
- * on each axis, tap t of the four is the sum of taps 2 - t and 3 - t of the three. */
-static float folded_tap(const float *taps, int64_t row, int64_t column) {
-    float sum = 0;
-    for (int64_t y = 2 - row; y <= 3 - row; y++)
-        for (int64_t x = 2 - column; x <= 3 - column; x++)
-            if (y >= 0 && y < 3 && x >= 0 && x < 3)
-                sum += taps[3 * y + x];
-    return sum;
-}
-
-static void arrange(const aw_layer *layer, const float *stored, const aw_tensor_desc *filter,
-                    void *arranged) {
-    int64_t outer = filter->shape[0], inner = filter->shape[1], side = filter->shape[2], at = 0;
-    for (int64_t a = 0; a < outer; a++)
-        for (int64_t tap = 0; tap < side * side; tap++)
-            for (int64_t b = 0; b < inner; b++)
+static void arrange(const float *stored, const aw_tensor_desc *filter, void *arranged) {
+    int64_t inputs = filter->shape[1], taps = filter->shape[2] * filter->shape[3], at = 0;
+    for (int64_t k = 0; k < filter->shape[0]; k++)
+        for (int64_t tap = 0; tap < taps; tap++)
+            for (int64_t c = 0; c < inputs; c++)
                 aw_set_element(filter->dtype, arranged, at++,
-                               layer->kind == AW_LAYER_UPSAMPLE
-                                   ? folded_tap(stored + (b * outer + a) * 9, tap / 4, tap % 4)
-                                   : stored[(a * inner + b) * side * side + tap]);
+                               stored[(k * inputs + c) * taps + tap]);
 }
 
 static aw_status read_finite(const aw_network *net, aw_key key, float *values, size_t count) {
@@ -73,15 +57,15 @@ static aw_status load_vector(loader *load, const aw_layer *layer, const char *pa
 static aw_status load_filter(loader *load, const aw_layer *layer, void **memory) {
     aw_tensor_desc filter;
     AW_TRY(aw_weights_filter(layer, load->setup->options.dtype, &filter));
-    size_t count = (size_t)(filter.shape[0] * filter.shape[1] * layer->window * layer->window);
-    size_t bytes = (size_t)aw_tensor_elements(&filter) * aw_dtype_size(filter.dtype);
+    size_t count = (size_t)aw_tensor_elements(&filter);
+    size_t bytes = count * aw_dtype_size(filter.dtype);
     float *stored = aw_host_new(count * sizeof *stored);
     void *arranged = aw_host_new(bytes);
     aw_status status = AW_OUT_OF_MEMORY;
     if (stored && arranged)
         status = read_finite(load->net, aw_key_of("%s.weight", layer->name.text), stored, count);
     if (status == AW_OK) {
-        arrange(layer, stored, &filter, arranged);
+        arrange(stored, &filter, arranged);
         status = upload(load, arranged, bytes, memory);
     }
     aw_host_free(arranged);

@@ -49,6 +49,14 @@ DEVICE u64 multiply_high64(u64 a, u64 b) {
     return __umul64hi(a, b);
 }
 
+#if __CUDA_ARCH__ >= 750
+/* To a relative error of 2^-11. */
+DEVICE float fast_tanh(float x) {
+    asm("tanh.approx.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+#endif
+
 DEVICE float fast_exp2(float x) {
     asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
     return x;

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 
@@ -110,6 +111,53 @@ def test_overflow_of_f16_moves_to_bf16(kl, path, device):
     assert vae.dtype == "float16"  # that was not the model's fault
     assert_decodes(vae, kl, torch.randn(2, 4, 4, 4))
     assert vae.dtype == "bfloat16"
+
+
+def least_limit(call):
+    """The MiB that the refusal of a tiny limit asks for."""
+    with pytest.raises(anywave.OutOfMemoryError, match="needs about") as error:
+        call(1)
+    return int(re.search(r"needs about (\d+) MiB", str(error.value))[1])
+
+
+def assert_bands_change_nothing(path, x, method, **options):
+    whole = anywave.Vae(path, **options)
+    expected = getattr(whole, method)(x)
+    least = least_limit(lambda n: getattr(anywave.Vae(path, memory_limit=n, **options), method)(x))
+    for limit in least, least + 2:
+        vae, steps = anywave.Vae(path, memory_limit=f"{limit}M", **options), []
+        assert psnr(getattr(vae, method)(x, observer=steps.append), expected.cpu()) >= 100
+        assert any(step.solver == "copy" for step in steps)
+        assert vae.device_bytes <= limit << 20
+        assert vae.device_bytes < whole.device_bytes
+
+
+@pytest.mark.usefixtures("kl")
+@pytest.mark.parametrize("circular", ["", "xy"])
+def test_a_memory_limit_gives_the_same_result(path, device, circular):
+    options = {"device": device, "dtype": "float32", "circular": circular}
+    assert_bands_change_nothing(path, torch.randn(1, 4, 101, 13), "decode", **options)
+    image = torch.rand(1, 3, 500 if circular else 503, 54)
+    assert_bands_change_nothing(path, image, "encode", **options)
+
+
+def test_a_memory_limit_on_a_tiny_model(path):
+    save_file(small_tiny().state_dict(), path)
+    assert_bands_change_nothing(path, torch.randn(2, 4, 75, 11), "decode", device="cpu")
+    assert_bands_change_nothing(path, torch.rand(1, 3, 605, 90), "encode", device="cpu")
+
+
+@pytest.mark.usefixtures("kl")
+def test_an_observer_sees_each_step(path, device):
+    vae, z, steps = anywave.Vae(path, device=device), torch.randn(1, 4, 3, 4), []
+    assert torch.equal(vae.decode(z, observer=steps.append), vae.decode(z))
+    assert (steps[0].layer, steps[-1].layer) == ("post_quant_conv", "decoder.conv_out")
+    done = [step.done for step in steps]
+    assert done == sorted(done)
+    assert done[-1] == 1
+    assert sum("--upsample 1" in step.line for step in steps) == 2
+    with pytest.raises(ZeroDivisionError):
+        vae.decode(z, observer=lambda _: 1 / 0)
 
 
 def test_autoencoder_tiny(path):

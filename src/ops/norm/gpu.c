@@ -2,6 +2,7 @@
 #include "base/arithmetic.h"
 #include "ops/common/walk.h"
 #include "ops/norm/gpu_args.h"
+#include "ops/norm/merge.h"
 #include "ops/norm/norm.h"
 #include "tile/divide.h"
 
@@ -102,8 +103,6 @@ static aw_kernel_spec sweep_kernel(bool applies, aw_dtype dtype, int width) {
     return kernel;
 }
 
-static const aw_kernel_spec merge_kernel = {"ops/norm/merge.cu", "norm_merge"};
-
 /* `triples` is where the moments go, or where the coefficients are. */
 static aw_status add_sweep(aw_program *program, const aw_spec *spec, aw_norm_sweep_args args,
                            int width, bool applies, aw_place triples) {
@@ -123,57 +122,37 @@ static aw_status add_sweep(aw_program *program, const aw_spec *spec, aw_norm_swe
     return aw_program_add(program, &step);
 }
 
-/* Where moments are: [parts, samples, groups, triples, 3]. */
-typedef struct moments {
-    aw_place place;
-    int64_t parts, triples;
-} moments;
-
-static aw_status add_merge(aw_program *program, const aw_spec *spec, moments from, aw_place to) {
-    aw_norm_shape shape = aw_norm_shape_of(spec);
-    aw_norm_merge_args args = {.parts = from.parts,
-                               .blocks = shape.samples.size * shape.groups,
-                               .group_channels = shape.group_channels,
-                               .triples = aw_divisor64_of(from.triples),
-                               .groups = aw_divisor64_of(shape.groups),
-                               .epsilon = (float)spec->desc.norm.epsilon};
-    aw_step step = {.kernel = merge_kernel,
-                    .shape = aw_pass_shape(args.blocks, AW_PASS_THREADS * TRIPLE_BYTES),
-                    .arguments = &args,
-                    .argument_bytes = sizeof args};
-    for (int i = AW_GROUP_NORM_WEIGHT; i <= AW_GROUP_NORM_BIAS; i++) {
-        aw_norm_affine *affine = i == AW_GROUP_NORM_WEIGHT ? &args.weight : &args.bias;
-        *affine = (aw_norm_affine){NULL, aw_spec_tensor(spec, i)->strides[0],
-                                   aw_spec_tensor(spec, i)->dtype};
-        aw_step_bind(&step, &affine->base, aw_spec_place(spec, i));
-    }
-    aw_step_bind(&step, &args.moments, from.place);
-    aw_step_bind(&step, spec->pass == AW_GROUP_NORM_MEASURE ? &args.statistics : &args.coefficients,
-                 to);
-    return aw_program_add(program, &step);
-}
-
 static aw_status build(const aw_problem *problem, const aw_device_info *device,
                        const aw_config *config, aw_program *program) {
     const aw_spec *spec = aw_spec_of(problem);
     sweep plan = sweep_of(spec, config->value[WIDTH]);
     aw_norm_sweep_args args =
         share_out(spec, &plan, (int64_t)config->value[BLOCKS] * device->processors);
-    moments parts = {aw_spec_place(spec, STATISTICS), aw_spec_tensor(spec, STATISTICS)->shape[0],
-                     1};
+    aw_norm_merge merge = {.samples = args.samples,
+                           .groups = plan.shape.groups,
+                           .moments = aw_spec_place(spec, STATISTICS),
+                           .parts = aw_spec_tensor(spec, STATISTICS)->shape[0],
+                           .triples = 1,
+                           .group_channels = plan.shape.group_channels,
+                           .epsilon = spec->desc.norm.epsilon};
     if (spec->pass != AW_GROUP_NORM_APPLY) {
-        parts.parts = (int64_t)args.parts.value;
-        parts.triples = args.tracks * plan.width / plan.shape.groups;
-        parts.place = aw_program_workspace(program, parts.parts * args.samples * args.tracks *
-                                                        plan.width * TRIPLE_BYTES);
-        AW_TRY(add_sweep(program, spec, args, plan.width, false, parts.place));
+        merge.parts = (int64_t)args.parts.value;
+        merge.triples = args.tracks * plan.width / plan.shape.groups;
+        merge.moments = aw_program_workspace(program, merge.parts * args.samples * args.tracks *
+                                                          plan.width * TRIPLE_BYTES);
+        AW_TRY(add_sweep(program, spec, args, plan.width, false, merge.moments));
     }
-    if (spec->pass == AW_GROUP_NORM_MEASURE)
-        return add_merge(program, spec, parts, aw_spec_place(spec, STATISTICS));
-    aw_place coefficients =
-        aw_program_workspace(program, args.samples * args.channels * TRIPLE_BYTES);
-    AW_TRY(add_merge(program, spec, parts, coefficients));
-    return add_sweep(program, spec, args, plan.width, true, coefficients);
+    if (spec->pass == AW_GROUP_NORM_MEASURE) {
+        merge.statistics = aw_spec_place(spec, STATISTICS);
+        return aw_norm_merge_add(program, &merge);
+    }
+    merge.coefficients = aw_program_workspace(program, args.samples * args.channels * TRIPLE_BYTES);
+    for (int i = 0; i < AW_COUNT(merge.affine); i++) {
+        merge.affine[i] = aw_spec_tensor(spec, AW_GROUP_NORM_WEIGHT + i);
+        merge.affine_places[i] = aw_spec_place(spec, AW_GROUP_NORM_WEIGHT + i);
+    }
+    AW_TRY(aw_norm_merge_add(program, &merge));
+    return add_sweep(program, spec, args, plan.width, true, merge.coefficients);
 }
 
 static aw_status kernels(const aw_device_info *device, aw_kernel_visitor visit, void *context) {
@@ -183,7 +162,7 @@ static aw_status kernels(const aw_device_info *device, aw_kernel_visitor visit, 
             aw_kernel_spec kernel = sweep_kernel(variant % 2, dtype, variant / 2 ? AW_RUN : 1);
             AW_TRY(visit(context, &kernel));
         }
-    return visit(context, &merge_kernel);
+    return visit(context, &aw_norm_merge_kernel);
 }
 
 const aw_solver aw_norm_gpu_solver = {.name = "gpu_group_norm",

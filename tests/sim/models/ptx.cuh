@@ -50,6 +50,10 @@ DEVICE u64 multiply_high64(u64 a, u64 b) {
     return (u64)((unsigned __int128)a * b >> 64);
 }
 
+DEVICE float fast_tanh(float x) {
+    return tanhf(x);
+}
+
 DEVICE float fast_exp2(float x) {
     return sim::flush_subnormal(exp2f(x));
 }

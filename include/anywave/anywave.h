@@ -9,6 +9,8 @@
 #include <anywave/elementwise.h>
 #include <anywave/graph.h>
 #include <anywave/kernel.h>
+#include <anywave/kmeans.h>
+#include <anywave/knn.h>
 #include <anywave/line.h>
 #include <anywave/matmul.h>
 #include <anywave/norm.h>

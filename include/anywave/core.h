@@ -46,6 +46,7 @@ typedef enum aw_dtype {
     AW_I8 = 4,
     AW_I32 = 5,
     AW_I64 = 6,
+    AW_U8 = 7,
 } aw_dtype;
 
 /* Bytes in one element; 0 for a value that is no type. */

@@ -45,7 +45,7 @@ typedef struct aw_kmeans_training {
 } aw_kmeans_training;
 
 /* Trains on the stream's device, and returns when that is done. `points` and `centroids`, which is
- * dense f32 [clusters, dimension], are in host memory. An empty cluster takes half of a large one.
+ * dense f32 [clusters, dimension], are in host memory. An empty cluster starts again from a point.
  * `error` may be NULL; it gets the mean of the last step's distances. Fewer points than clusters, a
  * NaN, an infinity and distances beyond f32's range are AW_INVALID. */
 AW_API aw_status aw_kmeans_train(aw_stream *stream, const aw_kmeans_desc *kmeans,

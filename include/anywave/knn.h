@@ -18,7 +18,7 @@ typedef enum aw_metric {
 
 /* Vectors are f32, f16, bf16, i8 or u8, with any strides. The two types need not be the same. */
 typedef enum aw_knn_operand {
-    AW_KNN_BASE = 0,      /* [rows, dimension], below 2^31 rows. aw_packed_create takes it */
+    AW_KNN_BASE = 0,      /* [rows, dimension], below 2^31 rows */
     AW_KNN_QUERIES = 1,   /* [queries, dimension] */
     AW_KNN_DISTANCES = 2, /* written: f32 [queries, k], with k at most that of top-k, 65,536 */
     AW_KNN_IDS = 3,       /* written: i64 [queries, k] */
@@ -35,6 +35,7 @@ typedef enum aw_knn_operand {
 typedef struct aw_knn_desc {
     size_t size;
     aw_metric metric;
+    int64_t first_id; /* added to each id that is found, after the filter; below 2^31 */
 } aw_knn_desc;
 
 /* Checks a search, as aw_conv_problem does. `tensors` is indexed by aw_knn_operand. */
@@ -52,7 +53,7 @@ typedef aw_status (*aw_knn_progress_fn)(void *context, double done);
 
 typedef struct aw_knn_streaming {
     size_t size;
-    size_t memory_limit; /* on the device; 0 means a quarter of its memory, up to 4 GiB */
+    size_t memory_limit;         /* on the device; 0 means a quarter of its memory, up to 4 GiB */
     aw_knn_progress_fn progress; /* optional */
     void *context;
 } aw_knn_streaming;

@@ -9,6 +9,8 @@ const AW_ATTENTION_OPERANDS = 4
 const AW_CONV_OPERANDS = 5
 const AW_CONV_FUSED_OPERANDS = 9
 const AW_ELEMENTWISE_OPERANDS = 4
+const AW_KNN_OPERANDS = 6
+const AW_KMEANS_OPERANDS = 6
 const AW_LINE_TEXT = 2048
 const AW_LINE_PROBLEMS = 4
 const AW_MATMUL_OPERANDS = 5
@@ -17,8 +19,6 @@ const AW_SETTING_TEXT = 1024
 const AW_TOPK_OPERANDS = 3
 const AW_PATH_TEXT = 2048
 const AW_BATCH_NORM_OPERANDS = 12
-const AW_KNN_OPERANDS = 6
-const AW_KMEANS_OPERANDS = 6
 const AW_POOLING_OPERANDS = 3
 
 const aw_status = Cint
@@ -40,6 +40,7 @@ const AW_F64 = aw_dtype(3)
 const AW_I8 = aw_dtype(4)
 const AW_I32 = aw_dtype(5)
 const AW_I64 = aw_dtype(6)
+const AW_U8 = aw_dtype(7)
 
 const aw_layout = Cint
 const AW_CHANNELS_FIRST = aw_layout(0)
@@ -139,6 +140,27 @@ const AW_LIMIT_NONE = aw_limit(0)
 const AW_LIMIT_CLAMP = aw_limit(1)
 const AW_LIMIT_TANH = aw_limit(2)
 
+const aw_metric = Cint
+const AW_L2 = aw_metric(0)
+const AW_INNER_PRODUCT = aw_metric(1)
+const AW_COSINE = aw_metric(2)
+
+const aw_knn_operand = Cint
+const AW_KNN_BASE = aw_knn_operand(0)
+const AW_KNN_QUERIES = aw_knn_operand(1)
+const AW_KNN_DISTANCES = aw_knn_operand(2)
+const AW_KNN_IDS = aw_knn_operand(3)
+const AW_KNN_LABELS = aw_knn_operand(4)
+const AW_KNN_FILTER = aw_knn_operand(5)
+
+const aw_kmeans_operand = Cint
+const AW_KMEANS_POINTS = aw_kmeans_operand(0)
+const AW_KMEANS_CENTROIDS = aw_kmeans_operand(1)
+const AW_KMEANS_MEANS = aw_kmeans_operand(2)
+const AW_KMEANS_COUNTS = aw_kmeans_operand(3)
+const AW_KMEANS_ASSIGNMENTS = aw_kmeans_operand(4)
+const AW_KMEANS_DISTANCES = aw_kmeans_operand(5)
+
 const aw_matmul_operand = Cint
 const AW_MATMUL_A = aw_matmul_operand(0)
 const AW_MATMUL_B = aw_matmul_operand(1)
@@ -205,27 +227,6 @@ const AW_BATCH_NORM_SAVED_MEAN = aw_batch_norm_operand(8)
 const AW_BATCH_NORM_SAVED_SCALE = aw_batch_norm_operand(9)
 const AW_BATCH_NORM_DWEIGHT = aw_batch_norm_operand(10)
 const AW_BATCH_NORM_DBIAS = aw_batch_norm_operand(11)
-
-const aw_metric = Cint
-const AW_L2 = aw_metric(0)
-const AW_INNER_PRODUCT = aw_metric(1)
-const AW_COSINE = aw_metric(2)
-
-const aw_knn_operand = Cint
-const AW_KNN_BASE = aw_knn_operand(0)
-const AW_KNN_QUERIES = aw_knn_operand(1)
-const AW_KNN_DISTANCES = aw_knn_operand(2)
-const AW_KNN_IDS = aw_knn_operand(3)
-const AW_KNN_LABELS = aw_knn_operand(4)
-const AW_KNN_FILTER = aw_knn_operand(5)
-
-const aw_kmeans_operand = Cint
-const AW_KMEANS_POINTS = aw_kmeans_operand(0)
-const AW_KMEANS_CENTROIDS = aw_kmeans_operand(1)
-const AW_KMEANS_MEANS = aw_kmeans_operand(2)
-const AW_KMEANS_COUNTS = aw_kmeans_operand(3)
-const AW_KMEANS_ASSIGNMENTS = aw_kmeans_operand(4)
-const AW_KMEANS_DISTANCES = aw_kmeans_operand(5)
 
 const aw_pooling_mode = Cint
 const AW_POOLING_MAX = aw_pooling_mode(0)
@@ -423,6 +424,37 @@ Base.@kwdef struct aw_registry_info
     loads::Int64 = blank(Int64)
 end
 
+Base.@kwdef struct aw_knn_desc
+    size::Csize_t = sizeof(aw_knn_desc)
+    metric::aw_metric = blank(aw_metric)
+    first_id::Int64 = blank(Int64)
+end
+
+const aw_knn_progress_fn = Ptr{Cvoid}
+
+Base.@kwdef struct aw_knn_streaming
+    size::Csize_t = sizeof(aw_knn_streaming)
+    memory_limit::Csize_t = blank(Csize_t)
+    progress::aw_knn_progress_fn = blank(aw_knn_progress_fn)
+    context::Ptr{Cvoid} = blank(Ptr{Cvoid})
+end
+
+Base.@kwdef struct aw_kmeans_desc
+    size::Csize_t = sizeof(aw_kmeans_desc)
+    metric::aw_metric = blank(aw_metric)
+end
+
+Base.@kwdef struct aw_kmeans_training
+    size::Csize_t = sizeof(aw_kmeans_training)
+    clusters::Int64 = blank(Int64)
+    iterations::Int32 = blank(Int32)
+    points_per_cluster::Int32 = blank(Int32)
+    seed::UInt64 = blank(UInt64)
+    resume::Bool = blank(Bool)
+    progress::aw_knn_progress_fn = blank(aw_knn_progress_fn)
+    context::Ptr{Cvoid} = blank(Ptr{Cvoid})
+end
+
 Base.@kwdef struct aw_problem_info
     size::Csize_t = sizeof(aw_problem_info)
     pass::Cstring = blank(Cstring)
@@ -587,36 +619,6 @@ Base.@kwdef struct aw_batch_norm_desc
     size::Csize_t = sizeof(aw_batch_norm_desc)
     epsilon::Cdouble = blank(Cdouble)
     momentum::Cdouble = blank(Cdouble)
-end
-
-Base.@kwdef struct aw_knn_desc
-    size::Csize_t = sizeof(aw_knn_desc)
-    metric::aw_metric = blank(aw_metric)
-end
-
-const aw_knn_progress_fn = Ptr{Cvoid}
-
-Base.@kwdef struct aw_knn_streaming
-    size::Csize_t = sizeof(aw_knn_streaming)
-    memory_limit::Csize_t = blank(Csize_t)
-    progress::aw_knn_progress_fn = blank(aw_knn_progress_fn)
-    context::Ptr{Cvoid} = blank(Ptr{Cvoid})
-end
-
-Base.@kwdef struct aw_kmeans_desc
-    size::Csize_t = sizeof(aw_kmeans_desc)
-    metric::aw_metric = blank(aw_metric)
-end
-
-Base.@kwdef struct aw_kmeans_training
-    size::Csize_t = sizeof(aw_kmeans_training)
-    clusters::Int64 = blank(Int64)
-    iterations::Int32 = blank(Int32)
-    points_per_cluster::Int32 = blank(Int32)
-    seed::UInt64 = blank(UInt64)
-    resume::Bool = blank(Bool)
-    progress::aw_knn_progress_fn = blank(aw_knn_progress_fn)
-    context::Ptr{Cvoid} = blank(Ptr{Cvoid})
 end
 
 Base.@kwdef struct aw_pooling_desc

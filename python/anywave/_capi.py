@@ -13,6 +13,8 @@ AW_ATTENTION_OPERANDS = 4
 AW_CONV_OPERANDS = 5
 AW_CONV_FUSED_OPERANDS = 9
 AW_ELEMENTWISE_OPERANDS = 4
+AW_KNN_OPERANDS = 6
+AW_KMEANS_OPERANDS = 6
 AW_LINE_TEXT = 2048
 AW_LINE_PROBLEMS = 4
 AW_MATMUL_OPERANDS = 5
@@ -21,8 +23,6 @@ AW_SETTING_TEXT = 1024
 AW_TOPK_OPERANDS = 3
 AW_PATH_TEXT = 2048
 AW_BATCH_NORM_OPERANDS = 12
-AW_KNN_OPERANDS = 6
-AW_KMEANS_OPERANDS = 6
 AW_POOLING_OPERANDS = 3
 
 
@@ -46,6 +46,7 @@ class aw_dtype(IntEnum):
     AW_I8 = 4
     AW_I32 = 5
     AW_I64 = 6
+    AW_U8 = 7
 
 
 class aw_layout(IntEnum):
@@ -161,6 +162,30 @@ class aw_limit(IntEnum):
     AW_LIMIT_TANH = 2
 
 
+class aw_metric(IntEnum):
+    AW_L2 = 0
+    AW_INNER_PRODUCT = 1
+    AW_COSINE = 2
+
+
+class aw_knn_operand(IntEnum):
+    AW_KNN_BASE = 0
+    AW_KNN_QUERIES = 1
+    AW_KNN_DISTANCES = 2
+    AW_KNN_IDS = 3
+    AW_KNN_LABELS = 4
+    AW_KNN_FILTER = 5
+
+
+class aw_kmeans_operand(IntEnum):
+    AW_KMEANS_POINTS = 0
+    AW_KMEANS_CENTROIDS = 1
+    AW_KMEANS_MEANS = 2
+    AW_KMEANS_COUNTS = 3
+    AW_KMEANS_ASSIGNMENTS = 4
+    AW_KMEANS_DISTANCES = 5
+
+
 class aw_matmul_operand(IntEnum):
     AW_MATMUL_A = 0
     AW_MATMUL_B = 1
@@ -236,30 +261,6 @@ class aw_batch_norm_operand(IntEnum):
     AW_BATCH_NORM_SAVED_SCALE = 9
     AW_BATCH_NORM_DWEIGHT = 10
     AW_BATCH_NORM_DBIAS = 11
-
-
-class aw_metric(IntEnum):
-    AW_L2 = 0
-    AW_INNER_PRODUCT = 1
-    AW_COSINE = 2
-
-
-class aw_knn_operand(IntEnum):
-    AW_KNN_BASE = 0
-    AW_KNN_QUERIES = 1
-    AW_KNN_DISTANCES = 2
-    AW_KNN_IDS = 3
-    AW_KNN_LABELS = 4
-    AW_KNN_FILTER = 5
-
-
-class aw_kmeans_operand(IntEnum):
-    AW_KMEANS_POINTS = 0
-    AW_KMEANS_CENTROIDS = 1
-    AW_KMEANS_MEANS = 2
-    AW_KMEANS_COUNTS = 3
-    AW_KMEANS_ASSIGNMENTS = 4
-    AW_KMEANS_DISTANCES = 5
 
 
 class aw_pooling_mode(IntEnum):
@@ -482,6 +483,46 @@ class aw_registry_info(c.Structure):
     )
 
 
+class aw_knn_desc(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("metric", c.c_int),
+        ("first_id", c.c_int64),
+    )
+
+
+aw_knn_progress_fn = c.CFUNCTYPE(c.c_int, c.c_void_p, c.c_double)
+
+
+class aw_knn_streaming(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("memory_limit", c.c_size_t),
+        ("progress", aw_knn_progress_fn),
+        ("context", c.c_void_p),
+    )
+
+
+class aw_kmeans_desc(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("metric", c.c_int),
+    )
+
+
+class aw_kmeans_training(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("clusters", c.c_int64),
+        ("iterations", c.c_int32),
+        ("points_per_cluster", c.c_int32),
+        ("seed", c.c_uint64),
+        ("resume", c.c_bool),
+        ("progress", aw_knn_progress_fn),
+        ("context", c.c_void_p),
+    )
+
+
 class aw_problem_info(c.Structure):
     _fields_ = (
         ("size", c.c_size_t),
@@ -688,45 +729,6 @@ class aw_batch_norm_desc(c.Structure):
         ("size", c.c_size_t),
         ("epsilon", c.c_double),
         ("momentum", c.c_double),
-    )
-
-
-class aw_knn_desc(c.Structure):
-    _fields_ = (
-        ("size", c.c_size_t),
-        ("metric", c.c_int),
-    )
-
-
-aw_knn_progress_fn = c.CFUNCTYPE(c.c_int, c.c_void_p, c.c_double)
-
-
-class aw_knn_streaming(c.Structure):
-    _fields_ = (
-        ("size", c.c_size_t),
-        ("memory_limit", c.c_size_t),
-        ("progress", aw_knn_progress_fn),
-        ("context", c.c_void_p),
-    )
-
-
-class aw_kmeans_desc(c.Structure):
-    _fields_ = (
-        ("size", c.c_size_t),
-        ("metric", c.c_int),
-    )
-
-
-class aw_kmeans_training(c.Structure):
-    _fields_ = (
-        ("size", c.c_size_t),
-        ("clusters", c.c_int64),
-        ("iterations", c.c_int32),
-        ("points_per_cluster", c.c_int32),
-        ("seed", c.c_uint64),
-        ("resume", c.c_bool),
-        ("progress", aw_knn_progress_fn),
-        ("context", c.c_void_p),
     )
 
 

@@ -16,6 +16,7 @@ DTYPES = {
     "int8": aw_dtype.AW_I8,
     "int32": aw_dtype.AW_I32,
     "int64": aw_dtype.AW_I64,
+    "uint8": aw_dtype.AW_U8,
 }
 DTYPE_NAMES = {code: name for name, code in DTYPES.items()}
 

@@ -7,7 +7,7 @@ static const struct {
     size_t size;
 } dtypes[] = {
     [AW_F32] = {"f32", 4}, [AW_F16] = {"f16", 2},   [AW_BF16] = {"bf16", 2}, [AW_F64] = {"f64", 8},
-    [AW_I8] = {"int8", 1}, [AW_I32] = {"int32", 4}, [AW_I64] = {"int64", 8},
+    [AW_I8] = {"int8", 1}, [AW_I32] = {"int32", 4}, [AW_I64] = {"int64", 8}, [AW_U8] = {"uint8", 1},
 };
 
 size_t aw_dtype_size(aw_dtype dtype) {
@@ -30,6 +30,8 @@ double aw_element(aw_dtype dtype, const void *array, int64_t index) {
         return ((const double *)array)[index];
     case AW_I8:
         return ((const int8_t *)array)[index];
+    case AW_U8:
+        return ((const uint8_t *)array)[index];
     case AW_I32:
         return ((const int32_t *)array)[index];
     case AW_I64:
@@ -54,6 +56,9 @@ void aw_set_element(aw_dtype dtype, void *array, int64_t index, double value) {
         break;
     case AW_I8:
         ((int8_t *)array)[index] = (int8_t)value;
+        break;
+    case AW_U8:
+        ((uint8_t *)array)[index] = (uint8_t)value;
         break;
     case AW_I32:
         ((int32_t *)array)[index] = (int32_t)(int64_t)value;

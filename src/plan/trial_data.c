@@ -26,11 +26,13 @@ aw_random_data aw_random_operand(const aw_problem *problem, uint64_t seed, int o
         [AW_I8] = {.unit = 1, .digits = 7, .bytes = 1},
         [AW_I32] = {.unit = 1, .digits = 16, .bytes = 4},
         [AW_I64] = {.unit = 1, .digits = 16, .bytes = 8},
+        [AW_U8] = {.unit = 1, .digits = 8, .bytes = 1, .choices = 256},
     };
     aw_random_data data = formats[problem->operands[operand].tensor.dtype];
     data.key = aw_scramble(aw_scramble(seed, 1), operand);
     data.positive = problem->operands[operand].positive;
-    data.choices = problem->operands[operand].choices;
+    if (problem->operands[operand].choices)
+        data.choices = problem->operands[operand].choices;
     return data;
 }
 

@@ -29,6 +29,18 @@ INLINE void store_part(void *to, vec value, int count) {
         _mm_store_ss(at, rest);
 }
 
+INLINE vec fused(vec a, vec b, vec c) {
+    return _mm256_fmadd_ps(a, b, c);
+}
+
+INLINE vec greater_of(vec a, vec b) {
+    return _mm256_max_ps(a, b);
+}
+
+INLINE unsigned lanes_above(vec a, vec b) {
+    return (unsigned)_mm256_movemask_ps((vec)(a > b));
+}
+
 INLINE halves low_halves(vec_u32 words) {
     return (halves)_mm_packus_epi32(_mm256_castsi256_si128((__m256i)words),
                                     _mm256_extracti128_si256((__m256i)words, 1));

@@ -31,6 +31,18 @@ INLINE void store_halves_part(void *to, halves value, int count) {
     _mm256_mask_storeu_epi16(to, first_lanes(count), (__m256i)value);
 }
 
+INLINE vec fused(vec a, vec b, vec c) {
+    return _mm512_fmadd_ps(a, b, c);
+}
+
+INLINE vec greater_of(vec a, vec b) {
+    return _mm512_max_ps(a, b);
+}
+
+INLINE unsigned lanes_above(vec a, vec b) {
+    return _mm512_cmp_ps_mask(a, b, _CMP_GT_OQ);
+}
+
 INLINE halves low_halves(vec_u32 words) {
     return (halves)_mm512_cvtepi32_epi16((__m512i)words);
 }

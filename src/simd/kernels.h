@@ -8,6 +8,7 @@
 #include "simd/pack.h"
 #include "simd/page_kernels.h"
 #include "simd/row_kernels.h"
+#include "simd/search_kernels.h"
 #include "simd/winograd.h"
 
 static void multiply_f32(const aw_product *product);
@@ -27,6 +28,7 @@ static void add_arrays(char *to, const char *from, aw_dtype type, int64_t bytes)
     .vector_bytes = VECTOR_BYTES, .tile_vectors = TILE_VECTORS,                                    \
     .multiply = {multiply_f32, multiply_f64, multiply_pairs, multiply_lanewise}, .copy = copy,     \
     .transpose = transpose, .pair = pair, .add = add_arrays, .finish = finish,                     \
-    .rows = &row_kernels, .pages = &page_kernels, .winograd = &transforms
+    .rows = &row_kernels, .search = &search_kernels, .pages = &page_kernels,                       \
+    .winograd = &transforms
 
 #endif

@@ -21,6 +21,22 @@ INLINE void store_part(void *to, vec value, int count) {
     }
 }
 
+INLINE vec fused(vec a, vec b, vec c) {
+    UNROLLED for (int i = 0; i < LANES; i++) {
+        c[i] = __builtin_fmaf(a[i], b[i], c[i]);
+    }
+    return c;
+}
+
+INLINE vec greater_of(vec a, vec b) {
+    return choose(a > b, a, b);
+}
+
+INLINE unsigned lanes_above(vec a, vec b) {
+    vec_i32 bits = (a > b) & (vec_i32){1, 2, 4, 8};
+    return (unsigned)(bits[0] | bits[1] | bits[2] | bits[3]);
+}
+
 INLINE halves low_halves(vec_u32 words) {
     return __builtin_convertvector(words, halves);
 }

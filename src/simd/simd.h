@@ -137,8 +137,9 @@ typedef struct aw_simd {
 
     void (*finish)(const aw_epilogue *epilogue);
     const aw_transforms *winograd;
-    const struct aw_row_kernels *rows;   /* in rows.h */
-    const struct aw_page_kernels *pages; /* in pages.h */
+    const struct aw_row_kernels *rows;      /* in rows.h */
+    const struct aw_search_kernels *search; /* in search.h */
+    const struct aw_page_kernels *pages;    /* in pages.h */
 } aw_simd;
 
 /* The kernels for an aw_device_info.target; the portable ones for a name that this build lacks. */

@@ -54,6 +54,14 @@ INLINE void store_part(void *to, vec value, int count);
 INLINE halves load_halves_part(const void *from, int count);
 INLINE void store_halves_part(void *to, halves value, int count);
 
+/* a * b + c with one rounding, whatever the compiler would choose. */
+INLINE vec fused(vec a, vec b, vec c);
+
+INLINE vec greater_of(vec a, vec b);
+
+/* A bit for each lane in which a > b. */
+INLINE unsigned lanes_above(vec a, vec b);
+
 INLINE halves low_halves(vec_u32 words);
 INLINE vec_u32 widen_halves(halves value);
 INLINE vec from_f16(halves value);

@@ -66,7 +66,8 @@ static aw_status check(aw_trial *trial, dice *random, const aw_trial_buffer *out
 
 aw_status check_non_finite(aw_trial *trial, const aw_plan *plan, uint64_t seed) {
     const aw_trial_buffer *output = &trial->operands[aw_problem_output(trial->problem)];
-    bool reorders = trial->problem->op == &aw_topk_op.base; /* test_topk.c places its NaNs */
+    const aw_operator *op = trial->problem->op; /* these have rules for NaN, and tests of them */
+    bool reorders = op == &aw_topk_op.base || op == &aw_knn_op.base || op == &aw_kmeans_op.base;
     if (!output->data.exponent_bits || reorders)
         return AW_OK;
     char *before = aw_host_new(output->bytes), *after = aw_host_new(output->bytes);

@@ -186,6 +186,49 @@ static void draw_attention(draft *all) {
     all->desc.attention.scale = chance(random, 0.5) ? 0 : 0.7; /* flat weights, or peaked ones */
 }
 
+static aw_dtype any_vector_type(draft *all) {
+    return chance(&all->random, 0.6)
+               ? all->dtype
+               : (aw_dtype)ONE_OF(&all->random, AW_F32, AW_F16, AW_BF16, AW_I8, AW_U8);
+}
+
+static void place_dense(draft *all, int operand, aw_dtype dtype, int rank, const int64_t *shape) {
+    aw_tensor_init(&all->tensors[operand], sizeof *all->tensors, dtype, rank, shape,
+                   AW_CHANNELS_FIRST);
+    all->present[operand] = &all->tensors[operand];
+}
+
+static void draw_knn(draft *all) {
+    dice *random = &all->random;
+    int64_t base[] = {any_size(random, ONE_OF(random, 40, 700, 5000)),
+                      any_size(random, ONE_OF(random, 8, 70, 300))};
+    int64_t queries[] = {any_size(random, ONE_OF(random, 4, 40, 300)), base[1]};
+    int64_t results[] = {queries[0], ONE_OF(random, 1, 1, 2, 10, 33, 128, 129, 600)};
+    all->desc.knn.metric = (aw_metric)between(random, AW_L2, AW_COSINE);
+    all->desc.knn.first_id = ONE_OF(random, 0, 0, 1);
+    place(all, AW_KNN_BASE, any_vector_type(all), 2, base, 1, false);
+    place(all, AW_KNN_QUERIES, any_vector_type(all), 2, queries, 1, false);
+    place(all, AW_KNN_DISTANCES, AW_F32, 2, results, 1, true);
+    place(all, AW_KNN_IDS, AW_I64, 2, results, 1, true);
+    if (chance(random, 0.3))
+        place_dense(all, AW_KNN_LABELS, AW_I64, 1, base);
+    if (chance(random, 0.3))
+        place_dense(all, AW_KNN_FILTER, AW_U8, 1, (int64_t[]){between(random, 1, base[0] / 6 + 1)});
+}
+
+static void draw_kmeans(draft *all) {
+    dice *random = &all->random;
+    int64_t points[] = {any_size(random, ONE_OF(random, 100, 1500)), any_size(random, 70)};
+    int64_t centroids[] = {any_size(random, ONE_OF(random, 20, 300)), points[1]};
+    all->desc.kmeans.metric = (aw_metric)between(random, AW_L2, AW_COSINE);
+    place(all, AW_KMEANS_POINTS, any_vector_type(all), 2, points, 1, false);
+    place_dense(all, AW_KMEANS_CENTROIDS, AW_F32, 2, centroids);
+    place_dense(all, AW_KMEANS_MEANS, AW_F32, 2, centroids);
+    place_dense(all, AW_KMEANS_COUNTS, AW_I64, 1, centroids);
+    place_dense(all, AW_KMEANS_ASSIGNMENTS, AW_I64, 1, points);
+    place_dense(all, AW_KMEANS_DISTANCES, AW_F32, 1, points);
+}
+
 static const struct {
     const aw_op *op;
     void (*draw)(draft *all);
@@ -197,6 +240,8 @@ static const struct {
     {&aw_softmax_op, draw_softmax, 10},
     {&aw_attention_op, draw_attention, 1},
     {&aw_topk_op, draw_topk, 10},
+    {&aw_knn_op, draw_knn, 1},
+    {&aw_kmeans_op, draw_kmeans, 2},
 };
 
 static aw_dtype choose_dtype(dice *random, const aw_operator *op, int dtype) {

@@ -8,6 +8,7 @@
 
 #include <anywave/attention.h>
 #include <anywave/elementwise.h>
+#include <anywave/kmeans.h>
 #include <anywave/matmul.h>
 #include <anywave/norm.h>
 #include <anywave/topk.h>
@@ -20,6 +21,8 @@ typedef union aw_op_desc {
     aw_softmax_desc softmax;
     aw_attention_desc attention;
     aw_topk_desc topk;
+    aw_knn_desc knn;
+    aw_kmeans_desc kmeans;
 } aw_op_desc;
 
 typedef struct aw_spec {

@@ -8,7 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const aw_line_dtypes[] = {"f32", "f16", "bf16", "f64", "int8", "int32", "int64", NULL};
+const char *const aw_line_dtypes[] = {"f32",   "f16",   "bf16",  "f64", "int8",
+                                      "int32", "int64", "uint8", NULL};
 const char *const aw_line_activations[] = {"identity", "relu", "leaky_relu", "silu", "gelu", NULL};
 
 /* The bytes of a separator at `at`, or 0. Pasted text brings quotes, no-break spaces and byte-order

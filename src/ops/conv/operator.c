@@ -24,6 +24,7 @@
     X(depthwise_banded)                                                                            \
     X(grouped_diagonal)                                                                            \
     X(hopper_gather)                                                                               \
+    X(hopper_fused)                                                                                \
     X(hopper_wgrad)                                                                                \
     X(blas)
 

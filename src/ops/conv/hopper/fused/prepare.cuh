@@ -1,0 +1,123 @@
+/* Normalises and activates each patch of fused.cu where it has landed. A thread keeps to one chunk
+ * of channels, whose coefficients it holds, and takes that chunk of every so many slots. */
+#ifndef AW_OPS_CONV_HOPPER_FUSED_PREPARE_CUH
+#define AW_OPS_CONV_HOPPER_FUSED_PREPARE_CUH
+
+#include "ops/common/walk.cuh"
+#include "ops/conv/hopper/fused/fused_args.h"
+#include "ops/conv/hopper/multiply.cuh"
+#include "tile/activation.cuh"
+
+#define SLOT_CHUNKS (SLOT_BYTES / CHUNK_BYTES)
+#define SLOT_STEP (AW_PREPARING_WAVES * AW_WAVE_SIZE / SLOT_CHUNKS)
+#define SLOTS_AT_ONCE 3
+
+typedef struct affine {
+    float scale[CHUNK_ELEMENTS], shift[CHUNK_ELEMENTS];
+} affine;
+
+/* For SiLU it gives half of each value. The mean can join the shift, since x has only 16 bits. */
+DEVICE affine affine_of(const aw_fused_conv_args *fused, int channel) {
+    affine map;
+    float mean[CHUNK_ELEMENTS], factor = fused->input_activation == SILU ? 0.5F : 1;
+    UNROLL for (int i = 0; i < CHUNK_ELEMENTS; i++) {
+        map.scale[i] = 1;
+        map.shift[i] = mean[i] = 0;
+    }
+    if (fused->coefficients) {
+        load_run(mean, AW_RUN, F32, fused->coefficients, channel);
+        load_run(map.scale, AW_RUN, F32, fused->coefficients, fused->coefficient_plane + channel);
+        load_run(map.shift, AW_RUN, F32, fused->coefficients,
+                 2 * fused->coefficient_plane + channel);
+    }
+    UNROLL for (int i = 0; i < CHUNK_ELEMENTS; i++) {
+        map.shift[i] = factor * (map.shift[i] - mean[i] * map.scale[i]);
+        map.scale[i] *= factor;
+    }
+    return map;
+}
+
+/* SiLU(2h) = h + h tanh(h), which takes one special function where the sigmoid takes two. */
+DEVICE void prepare_values(const aw_fused_conv_args *fused, const affine *map, float *values) {
+    UNROLL for (int i = 0; i < SLOTS_AT_ONCE * CHUNK_ELEMENTS; i++) {
+        values[i] = values[i] * map->scale[i % CHUNK_ELEMENTS] + map->shift[i % CHUNK_ELEMENTS];
+    }
+    if (fused->input_activation == SILU) {
+        UNROLL for (int i = 0; i < SLOTS_AT_ONCE * CHUNK_ELEMENTS; i++) {
+            values[i] += values[i] * fast_tanh(values[i]);
+        }
+    } else {
+        activate(values, SLOTS_AT_ONCE * CHUNK_ELEMENTS, fused->input_activation,
+                 fused->gather.epilogue.leaky_slope.single);
+    }
+}
+
+DEVICE chunk *chunk_of_slot(char *patch, int slot, int thread) {
+    return (chunk *)(patch + slot * SLOT_BYTES) + (thread ^ slot) % SLOT_CHUNKS;
+}
+
+/* Slots outside the image keep the zeros that the copy gave them: padding comes after the norm. */
+DEVICE void prepare_patch(const aw_fused_conv_args *fused, const affine *map, char *patch,
+                          int thread, int top, int left) {
+    const aw_patch_args *shape = &fused->gather.patch;
+    int slots = shape->rows * (int)shape->pitch.value;
+    ROLLED for (int done = 0; done < slots; done += SLOTS_AT_ONCE * SLOT_STEP) {
+        int first = done + thread / SLOT_CHUNKS;
+        float values[SLOTS_AT_ONCE * CHUNK_ELEMENTS];
+        UNROLL for (int i = 0; i < SLOTS_AT_ONCE; i++) {
+            int slot = first + i * SLOT_STEP;
+            widen_chunk(slot < slots ? *chunk_of_slot(patch, slot, thread) : zero_chunk(),
+                        values + i * CHUNK_ELEMENTS);
+        }
+        prepare_values(fused, map, values);
+        UNROLL for (int i = 0; i < SLOTS_AT_ONCE; i++) {
+            int slot = first + i * SLOT_STEP;
+            u32 y = slot, x = left + take_digit(&y, shape->pitch);
+            chunk prepared = narrow_chunk(values + i * CHUNK_ELEMENTS);
+            if ((slot < slots) & (x < (u32)fused->in_width) & (top + y < (u32)fused->in_height))
+                *chunk_of_slot(patch, slot, thread) = prepared;
+        }
+    }
+}
+
+/* As fetch_patch, but the copies report to the landing ring. */
+DEVICE void land_patch(const aw_gather_args *args, const tile *t, int channel, const aw_slab *slab,
+                       cursor at) {
+    int box_bytes = args->patch.box_width * args->patch.box_rows * SLOT_BYTES;
+    u32 landed = full_barrier(&args->memory.landing, at);
+    wait_until_empty(&args->memory.inputs, at);
+    wave_barrier();
+    if (lane_id() == 0)
+        mbarrier_arrive_expecting(landed, args->patch.boxes * box_bytes);
+    wave_barrier();
+    ROLLED for (int box = lane_id(); box < args->patch.boxes; box += AW_WAVE_SIZE) {
+        load_patch_box(args, t, channel, slab, box,
+                       stage_address(&args->memory.inputs, at) + box * box_bytes, landed);
+    }
+}
+
+/* The first of these waves also fetches, which with two stages it could not do any sooner. */
+DEVICE void prepare_inputs(const aw_fused_conv_args *fused, int wave) {
+    const aw_gather_args *args = &fused->gather;
+    const aw_ring_args *inputs = &args->memory.inputs;
+    int thread = wave * AW_WAVE_SIZE + lane_id();
+    cursor at = {0, 0};
+    FOR_EACH_TILE(number) {
+        tile t = tile_at(args, number);
+        FOR_EACH_PATCH(t, channel, slab) {
+            if (wave == 0)
+                land_patch(args, &t, channel, slab, at);
+            affine map = affine_of(fused, channel + thread % SLOT_CHUNKS * CHUNK_ELEMENTS);
+            wait_until_full(&args->memory.landing, at);
+            prepare_patch(fused, &map,
+                          shared_memory() + inputs->offset + at.stage * inputs->stage_bytes, thread,
+                          slab->origin[1] + t.row, left_edge(args, &t, slab));
+            fence_for_async_units();
+            wave_barrier();
+            release(full_barrier(inputs, at));
+            advance(inputs, &at);
+        }
+    }
+}
+
+#endif

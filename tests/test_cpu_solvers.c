@@ -83,6 +83,21 @@ static void winograd_stays_accurate(void **state) {
     check_line("conv -n 1 -c 200 -k 72 -H 57 -W 57 -y 3 -x 3 -u 2 -v 2", 7, "cpu_winograd", 6);
 }
 
+static void depthwise_bf16_is_read_where_it_lies(void **state) {
+    (void)state;
+#define NARROW "convbfp16 -n 2 -c 48 -g 48 -H 9 -W 37 -p 1 -q 1 --layout last"
+    static const char *const lines[] = {
+        NARROW " -k 48",
+        NARROW " -k 48 -u 2 -v 2",
+        NARROW " -k 48 -y 1 -x 15 -j 2 -q 20",
+        NARROW " -k 96",
+        NARROW " -k 48 --out_layout NCHW",
+        NARROW " -k 48 -b 1 --activation relu --beta 2",
+    };
+    for (int i = 0; i < AW_COUNT(lines); i++)
+        check_line(lines[i], 3, "cpu_depthwise", 3);
+}
+
 static void any_number_of_threads_gives_right_answers(void **state) {
     (void)state;
     static const char *const counts[] = {"1", "3", "16"};
@@ -128,6 +143,7 @@ int main(void) {
         cmocka_unit_test(windows_of_any_size_fit_the_scratch_memory),
         cmocka_unit_test(long_sums_stay_accurate),
         cmocka_unit_test(winograd_stays_accurate),
+        cmocka_unit_test(depthwise_bf16_is_read_where_it_lies),
         cmocka_unit_test(any_number_of_threads_gives_right_answers),
         cmocka_unit_test(each_task_runs_once),
     };

@@ -24,18 +24,18 @@ typedef struct slide {
     char *c;
     const aw_offsets *term, *terms_end;
     aw_runs terms;
-    int64_t c_step, bytes; /* between rows; of the columns */
-    bool accumulate, streams;
+    int64_t c_step, columns; /* c_step is between rows */
+    bool accumulate, streams, narrow_c;
 } slide;
 
-INLINE void add_diagonals(int rows, int terms, vec *sums, const char *a, const char *b,
-                          aw_offsets step) {
+INLINE void add_diagonals(aw_dtype type, int rows, int terms, vec *sums, const char *a,
+                          const char *b, aw_offsets step) {
     vec factors[SLIDE_TERMS];
     UNROLLED for (int t = 0; t < terms; t++, b += step.second) {
         factors[t] = load(b);
     }
     UNROLLED for (int i = 0; i < rows + terms - 1; i++, a += step.first) {
-        vec value = load(a);
+        vec value = load_as(type, a, LANES);
         UNROLLED for (int t = terms - 1; t >= 0; t--) {
             if (i >= t && i - t < rows)
                 sums[i - t] += value * factors[t];
@@ -43,15 +43,15 @@ INLINE void add_diagonals(int rows, int terms, vec *sums, const char *a, const c
     }
 }
 
-INLINE void add_run(int rows, vec *sums, const char *a, const char *b, aw_runs run) {
+INLINE void add_run(aw_dtype type, int rows, vec *sums, const char *a, const char *b, aw_runs run) {
     for (; run.length >= SLIDE_TERMS; run.length -= SLIDE_TERMS) {
-        add_diagonals(rows, SLIDE_TERMS, sums, a, b, run.step);
+        add_diagonals(type, rows, SLIDE_TERMS, sums, a, b, run.step);
         a += SLIDE_TERMS * run.step.first;
         b += SLIDE_TERMS * run.step.second;
     }
     UNROLLED for (int terms = 1; terms < SLIDE_TERMS; terms++) {
         if (run.length == terms)
-            add_diagonals(rows, terms, sums, a, b, run.step);
+            add_diagonals(type, rows, terms, sums, a, b, run.step);
     }
 }
 
@@ -67,33 +67,44 @@ INLINE void prefetch_next(int rows, const char *tile_start, int64_t step, int64_
     }
 }
 
-INLINE void slide_tile(int rows, const slide *work) {
-    for (int64_t at = 0; at < work->bytes; at += VECTOR_BYTES) {
+INLINE void store_rows(aw_dtype type, int rows, const vec *sums, const slide *work,
+                       int64_t column) {
+    char *c = work->c + column * size_of(type);
+    int lanes = (int)aw_min(work->columns - column, LANES);
+    int64_t c_step = work->c_step;
+    bool accumulate = work->accumulate;
+    if (lanes == LANES && !accumulate) {
+        UNROLLED for (int r = 0; r < rows; r++, c += c_step) {
+            store_as(type, c, sums[r], LANES);
+        }
+        return;
+    }
+    UNROLLED for (int r = 0; r < rows; r++, c += c_step) {
+        store_as(type, c, accumulate ? sums[r] + load_as(type, c, lanes) : sums[r], lanes);
+    }
+}
+
+/* `type` is a's. */
+INLINE void slide_tile(aw_dtype type, int rows, const slide *work) {
+    bool narrow_c = type == AW_BF16 && work->narrow_c;
+    int64_t a_size = size_of(type), c_size = narrow_c ? a_size : size_of(AW_F32);
+    for (int64_t at = 0; at < work->columns; at += LANES) {
         vec sums[SLIDE_ROWS];
-        char *c = work->c + at;
         UNROLLED for (int r = 0; r < rows; r++) {
             sums[r] = splat(0);
         }
-        prefetch_next(rows, work->c, work->c_step, at, work->bytes);
+        prefetch_next(rows, work->c, work->c_step, at * c_size, work->columns * c_size);
         if (work->streams)
-            prefetch_next(rows, work->a + work->terms_end[-1].first, work->terms.step.first, at,
-                          work->bytes);
+            prefetch_next(rows, work->a + work->terms_end[-1].first, work->terms.step.first,
+                          at * a_size, work->columns * a_size);
         for (const aw_offsets *term = work->term; term < work->terms_end;
              term += work->terms.length)
-            add_run(rows, sums, work->a + term->first + at, work->b + term->second + at,
-                    work->terms);
-        int lanes = (int)aw_min((work->bytes - at) / 4, LANES);
-        int64_t c_step = work->c_step;
-        if (lanes == LANES && !work->accumulate) {
-            UNROLLED for (int r = 0; r < rows; r++, c += c_step) {
-                store(c, sums[r]);
-            }
-            continue;
-        }
-        bool accumulate = work->accumulate;
-        UNROLLED for (int r = 0; r < rows; r++, c += c_step) {
-            store_as(AW_F32, c, accumulate ? sums[r] + load_as(AW_F32, c, lanes) : sums[r], lanes);
-        }
+            add_run(type, rows, sums, work->a + term->first + at * a_size,
+                    work->b + term->second + at * size_of(AW_F32), work->terms);
+        if (narrow_c)
+            store_rows(AW_BF16, rows, sums, work, at);
+        else
+            store_rows(AW_F32, rows, sums, work, at);
     }
 }
 
@@ -105,33 +116,36 @@ INLINE void slide_tile(int rows, const slide *work) {
 #endif
 #define SLIDE_KERNEL(rows)                                                                         \
     static void slide_##rows(const slide *work) {                                                  \
-        slide_tile(rows, work);                                                                    \
+        slide_tile(AW_F32, rows, work);                                                            \
+    }                                                                                              \
+    static void slide_narrow_##rows(const slide *work) {                                           \
+        slide_tile(AW_BF16, rows, work);                                                           \
     }
-#define SLIDE_ENTRY(rows) [rows] = slide_##rows,
+#define SLIDE_ENTRY(rows) [rows] = {slide_##rows, slide_narrow_##rows},
 
 SLIDES(SLIDE_KERNEL)
 
 static void slide_rows(const aw_product *product, slide work, int64_t run) {
-    static void (*const kernels[])(const slide *) = {SLIDES(SLIDE_ENTRY)};
+    static void (*const kernels[][2])(const slide *) = {SLIDES(SLIDE_ENTRY)};
     const char *a = work.a;
     char *c = work.c;
     for (const aw_offsets *row = product->row; row < product->row + product->rows;)
         for (int64_t left = run, rows = 0; left; left -= rows, row += rows) {
             rows = left >= SLIDE_ROWS + 6 ? SLIDE_ROWS : left > SLIDE_ROWS ? (left + 1) / 2 : left;
-            if (!kernels[rows])
+            if (!kernels[rows][0])
                 rows = (rows + 1) / 2;
             work.a = a + row->first;
             work.c = c + row->second;
-            aw_look_ahead(product->lookahead, rows * (work.terms_end - work.term) * work.bytes / 4);
-            kernels[rows](&work);
+            aw_look_ahead(product->lookahead, rows * (work.terms_end - work.term) * work.columns);
+            kernels[rows][product->narrow_a](&work);
         }
 }
 
 /* With few terms the columns go fastest, as they lie in memory. With more the rows do, so that one
  * cache line of columns stays in the first-level cache. */
 static void multiply_sliding(const aw_product *product, aw_runs rows, aw_runs terms) {
-    int64_t bytes = product->columns * 4,
-            span = product->terms <= AW_FEW_TERMS ? bytes : AW_LINE_BYTES;
+    int64_t size = size_of(AW_F32), bytes = product->columns * size;
+    int64_t span = product->terms <= AW_FEW_TERMS ? bytes : AW_LINE_BYTES;
     int64_t depth = aw_round_up(SLIDE_DEPTH, terms.length);
     for (int64_t first = 0; first < product->terms; first += depth)
         for (int64_t at = 0; at < bytes; at += span) {
@@ -142,9 +156,10 @@ static void multiply_sliding(const aw_product *product, aw_runs rows, aw_runs te
                           product->term + aw_min(first + depth, product->terms),
                           terms,
                           rows.step.second,
-                          aw_min(span, bytes - at),
+                          aw_min(span, bytes - at) / size,
                           product->accumulate || first,
-                          product->terms <= AW_FEW_TERMS};
+                          product->terms <= AW_FEW_TERMS,
+                          product->narrow_c};
             slide_rows(product, work, rows.length);
         }
 }
@@ -152,7 +167,10 @@ static void multiply_sliding(const aw_product *product, aw_runs rows, aw_runs te
 static void multiply_lanewise(const aw_product *product) {
     aw_runs rows = aw_runs_of(product->row, product->rows);
     aw_runs terms = aw_runs_of(product->term, product->terms);
-    if (aw_slides(rows.length, terms.length) && rows.step.first == terms.step.first) {
+    bool diagonal = rows.step.first == terms.step.first;
+    if (product->narrow_a && !diagonal) /* a run of one term slides along any rows */
+        terms = (aw_runs){1, rows.step};
+    if (product->narrow_a || (diagonal && aw_slides(rows.length, terms.length))) {
         multiply_sliding(product, rows, terms);
         return;
     }

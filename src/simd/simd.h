@@ -59,6 +59,9 @@ typedef struct aw_product {
     const char *ahead;
     int64_t ahead_bytes;
     aw_lookahead *lookahead;
+
+    /* In a lanewise product of up to AW_FEW_TERMS, a may be bf16; and then c may be too. */
+    bool narrow_a, narrow_c;
 } aw_product;
 
 /* One loop of a copy. */

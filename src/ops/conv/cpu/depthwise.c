@@ -1,8 +1,8 @@
 /* The solver cpu_depthwise: the direct method with vectors along the groups, for depthwise layers
  * and other very small groups.
  *
- * A small filter is bound by memory, so it reads a channels-last input where it lies, and leaves
- * out the taps that meet padding. Otherwise the input is staged.
+ * A small filter is bound by memory, so it reads a channels-last input of f32 or bf16 where it
+ * lies, and leaves out the taps that meet padding. Otherwise the input is staged.
  */
 #include "ops/conv/cpu/ahead.h"
 #include "ops/conv/cpu/cost.h"
@@ -40,7 +40,9 @@ static void multiply(const progress *patch, const aw_window *window, const aw_bl
                           .term = terms,
                           .columns = sums->count.at[AW_GROUP],
                           .accumulate = patch->folds,
-                          .lookahead = patch->lookahead};
+                          .lookahead = patch->lookahead,
+                          .narrow_a = window->first.dtype == AW_BF16,
+                          .narrow_c = sums->dtype == AW_BF16};
     product.rows = aw_list_pixels(rows, &sums->count, &window->first.stride, &sums->stride);
     product.terms = aw_list_taps(terms, window, &weights->stride);
     for (int64_t channel = 0; channel < sums->count.at[AW_CHANNEL]; channel++) {
@@ -115,6 +117,12 @@ static depthwise method_of(const aw_conv_spec *conv, const aw_device_info *devic
     plan.sums_in_place = aw_sums_fit_output(conv, job, AW_GROUP);
     bool few = aw_dims_pixels(&job->filter.count) <= AW_FEW_TERMS;
     plan.reads_in_place = few && aw_cpu_vectors_in_place(job, &job->input, AW_GROUP);
+    if (few && conv->dtype == AW_BF16 && aw_cpu_whole_vectors(job, &job->input, AW_GROUP)) {
+        plan.reads_in_place = true;
+        plan.sums_in_place = job->output.stride.at[AW_GROUP] == job->input.stride.at[AW_GROUP] &&
+                             !aw_conv_has(&conv->bias) && !aw_conv_has(&conv->residual) &&
+                             conv->alpha == 1 && conv->beta == 0 && conv->activation == AW_IDENTITY;
+    }
     plan.looks_ahead = !few || aw_cpu_in_planes(job);
     return plan;
 }

@@ -97,10 +97,14 @@ aw_order aw_factor_order(const aw_cpu_job *job) {
     return aw_cpu_in_planes(job) && few ? AW_BY_PIXEL : AW_BY_CHANNEL;
 }
 
-bool aw_cpu_vectors_in_place(const aw_cpu_job *job, const aw_block *tensor, int lanes) {
+bool aw_cpu_whole_vectors(const aw_cpu_job *job, const aw_block *tensor, int lanes) {
     bool zeros = !(job->axis[0].pad_mode | job->axis[1].pad_mode | job->axis[2].pad_mode);
-    return zeros && tensor->dtype == AW_F32 && tensor->stride.at[lanes] == sizeof(float) &&
+    return zeros && tensor->stride.at[lanes] == (int64_t)aw_dtype_size(tensor->dtype) &&
            tensor->count.at[lanes] % aw_cpu_lanes(job) == 0;
+}
+
+bool aw_cpu_vectors_in_place(const aw_cpu_job *job, const aw_block *tensor, int lanes) {
+    return tensor->dtype == AW_F32 && aw_cpu_whole_vectors(job, tensor, lanes);
 }
 
 aw_block aw_cpu_input_for(const aw_cpu_job *job, const aw_region *output, int64_t first,

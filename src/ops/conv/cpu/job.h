@@ -96,6 +96,9 @@ aw_order aw_factor_order(const aw_cpu_job *job);
 /* Whether f32 vectors along `lanes` can be loaded from the tensor itself, with zeros as padding. */
 bool aw_cpu_vectors_in_place(const aw_cpu_job *job, const aw_block *tensor, int lanes);
 
+/* The same, but for its type. */
+bool aw_cpu_whole_vectors(const aw_cpu_job *job, const aw_block *tensor, int lanes);
+
 /* What a region of the output takes from `count` input channels: all of space, and all the taps. */
 aw_block aw_cpu_input_for(const aw_cpu_job *job, const aw_region *output, int64_t first,
                           int64_t count);

@@ -108,5 +108,7 @@ cli_exit cli_log(cli_args *args);
 cli_exit cli_kernels(cli_args *args);
 cli_exit cli_decode(cli_args *args);
 cli_exit cli_encode(cli_args *args);
+cli_exit cli_knn(cli_args *args);
+cli_exit cli_index(cli_args *args);
 
 #endif

@@ -43,6 +43,14 @@ typedef struct command {
     "  --memory-limit SIZE     of the device, such as 1.5G; slower, but the same picture\n"        \
     "  --layers                list each layer's solver and time\n"
 
+#define SEARCH_HELP                                                                                \
+    "  -k K                    neighbours for each query [10]\n"                                   \
+    "  --truth FILE            the true neighbours' ids: report the recall\n"                      \
+    "  --metric l2|ip|cosine   [l2]\n"                                                             \
+    "  --nprobe N              lists to scan for each query [the index's, at first 1]\n"           \
+    "  --k-factor F            with RFlat, re-rank K times F candidates [the same]\n"              \
+    "Vectors are .fvecs, .bvecs, .ivecs, .fbin, .f16bin, .ibin, .u8bin, .i8bin or .npy.\n"
+
 static const command commands[] = {
     {"devices", cli_devices, "", "list the devices, and say why a driver was not found", ""},
     {"conv", cli_conv, "FLAGS", "run, check and time one convolution", LINE_HELP RUN_HELP},
@@ -87,6 +95,17 @@ static const command commands[] = {
      "FILE is .latent, .safetensors or .npy. A batch goes to OUT-0.png, OUT-1.png...\n" VAE_HELP},
     {"encode", cli_encode, "--image PNG... -o OUT", "turn pictures into latents, with --weights",
      "OUT is .latent, .safetensors or .npy. Several pictures of one size make a batch.\n" VAE_HELP},
+    {"knn", cli_knn, "--query Q -k K -o IDS", "find nearest neighbours in a --base or an --index",
+     "  --base FILE             vectors to search exactly\n"
+     "  --index FILE            or a Faiss file: Flat, IVF-Flat or IVF-PQ\n"
+     "  -o IDS                  .ivecs, .ibin or .npy\n"
+     "  --distances FILE        .fvecs, .fbin or .npy\n" SEARCH_HELP},
+    {"index", cli_index, "build|info", "build a Faiss index file, or describe one",
+     "  build --base FILE -o INDEX\n"
+     "  info INDEX\n"
+     "  --type TEXT             such as IVF1024,Flat or IVF1024,PQ32,RFlat [Flat]\n"
+     "  --train FILE, --seed N  the vectors to train on [the base]; k-means' start [0]\n"
+     "  --query FILE            search the new index, and report\n" SEARCH_HELP},
     {NULL},
 };
 

@@ -77,6 +77,13 @@ if(STAND_IN_TARGETS)
   anywave_test(operator_values_sm_80 LABELS simulator ENVIRONMENT ANYWAVE_DEVICE=cuda
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/sim/run --build ${PROJECT_BINARY_DIR} --processors 4 sm_80
             $<TARGET_FILE:test_operator_values>)
+  foreach(run sm_80:cuda gfx90a:hip) # both wave sizes
+    string(REPLACE ":" ";" run ${run})
+    list(POP_FRONT run target device)
+    anywave_test(index_${target} LABELS simulator ENVIRONMENT ANYWAVE_DEVICE=${device}
+      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/sim/run --build ${PROJECT_BINARY_DIR} --asan --processors 4
+              ${target} $<TARGET_FILE:test_index> small)
+  endforeach()
   simulated_solvers(f16 gfx950 7 --count 4 --solver matrix --dtype f16) # its MFMA is twice as deep
   simulated_solvers(hopper sm_90 1 --count 8 --solver hopper)
   anywave_test(hopper_paths LABELS simulator ENVIRONMENT SIM_MEMORY_MIB=24

@@ -8,6 +8,7 @@
 #include <anywave/device.h>
 #include <anywave/elementwise.h>
 #include <anywave/graph.h>
+#include <anywave/index.h>
 #include <anywave/kernel.h>
 #include <anywave/kmeans.h>
 #include <anywave/knn.h>

@@ -153,6 +153,11 @@ const AW_KNN_IDS = aw_knn_operand(3)
 const AW_KNN_LABELS = aw_knn_operand(4)
 const AW_KNN_FILTER = aw_knn_operand(5)
 
+const aw_filter = Cint
+const AW_FILTER_NONE = aw_filter(0)
+const AW_FILTER_ALLOW = aw_filter(1)
+const AW_FILTER_DENY = aw_filter(2)
+
 const aw_kmeans_operand = Cint
 const AW_KMEANS_POINTS = aw_kmeans_operand(0)
 const AW_KMEANS_CENTROIDS = aw_kmeans_operand(1)
@@ -245,6 +250,7 @@ const AW_POOLING_INDICES = aw_pooling_operand(2)
 abstract type aw_device end
 abstract type aw_event end
 abstract type aw_graph end
+abstract type aw_index end
 abstract type aw_kernel end
 abstract type aw_module end
 abstract type aw_packed end
@@ -371,6 +377,53 @@ Base.@kwdef struct aw_graph_info
     native::Bool = blank(Bool)
 end
 
+Base.@kwdef struct aw_knn_desc
+    size::Csize_t = sizeof(aw_knn_desc)
+    metric::aw_metric = blank(aw_metric)
+    first_id::Int64 = blank(Int64)
+end
+
+const aw_knn_progress_fn = Ptr{Cvoid}
+
+Base.@kwdef struct aw_knn_streaming
+    size::Csize_t = sizeof(aw_knn_streaming)
+    memory_limit::Csize_t = blank(Csize_t)
+    progress::aw_knn_progress_fn = blank(aw_knn_progress_fn)
+    context::Ptr{Cvoid} = blank(Ptr{Cvoid})
+end
+
+Base.@kwdef struct aw_index_info
+    size::Csize_t = sizeof(aw_index_info)
+    description::NTuple{64,Cchar} = blank(NTuple{64,Cchar})
+    metric::aw_metric = blank(aw_metric)
+    dimensions::Int64 = blank(Int64)
+    count::Int64 = blank(Int64)
+    next_id::Int64 = blank(Int64)
+    lists::Int64 = blank(Int64)
+    probes::Int64 = blank(Int64)
+    rerank::Cdouble = blank(Cdouble)
+    trained::Bool = blank(Bool)
+    device_bytes::Csize_t = blank(Csize_t)
+end
+
+Base.@kwdef struct aw_train_options
+    size::Csize_t = sizeof(aw_train_options)
+    iterations::Int32 = blank(Int32)
+    seed::UInt64 = blank(UInt64)
+    progress::Ptr{Cvoid} = blank(Ptr{Cvoid})
+    context::Ptr{Cvoid} = blank(Ptr{Cvoid})
+end
+
+Base.@kwdef struct aw_search_options
+    size::Csize_t = sizeof(aw_search_options)
+    probes::Int64 = blank(Int64)
+    rerank::Cdouble = blank(Cdouble)
+    filter::aw_filter = blank(aw_filter)
+    filter_count::Int64 = blank(Int64)
+    filter_ids::Ptr{Int64} = blank(Ptr{Int64})
+    skip_rerank::Bool = blank(Bool)
+end
+
 Base.@kwdef struct aw_launch_desc
     size::Csize_t = sizeof(aw_launch_desc)
     grid::NTuple{3,UInt32} = blank(NTuple{3,UInt32})
@@ -422,21 +475,6 @@ Base.@kwdef struct aw_registry_info
     kernels::Int64 = blank(Int64)
     loaded::Int64 = blank(Int64)
     loads::Int64 = blank(Int64)
-end
-
-Base.@kwdef struct aw_knn_desc
-    size::Csize_t = sizeof(aw_knn_desc)
-    metric::aw_metric = blank(aw_metric)
-    first_id::Int64 = blank(Int64)
-end
-
-const aw_knn_progress_fn = Ptr{Cvoid}
-
-Base.@kwdef struct aw_knn_streaming
-    size::Csize_t = sizeof(aw_knn_streaming)
-    memory_limit::Csize_t = blank(Csize_t)
-    progress::aw_knn_progress_fn = blank(aw_knn_progress_fn)
-    context::Ptr{Cvoid} = blank(Ptr{Cvoid})
 end
 
 Base.@kwdef struct aw_kmeans_desc
@@ -764,6 +802,39 @@ aw_group_norm(stream, pass, norm, tensors, operands, operand_count) =
 
 aw_group_norm_problem(pass, norm, tensors, tensor_count, problem) =
     @call library.aw_group_norm_problem(pass::aw_group_norm_pass, norm::Ptr{aw_group_norm_desc}, tensors::Ptr{Ptr{aw_tensor_desc}}, tensor_count::Int32, problem::Ptr{Ptr{aw_problem}})::aw_status
+
+aw_index_add(index, stream, count, vectors, ids) =
+    @call library.aw_index_add(index::Ptr{aw_index}, stream::Ptr{aw_stream}, count::Int64, vectors::Ptr{Cfloat}, ids::Ptr{Int64})::aw_status
+
+aw_index_configure(index, probes, rerank) =
+    @call library.aw_index_configure(index::Ptr{aw_index}, probes::Int64, rerank::Cdouble)::aw_status
+
+aw_index_create(device, dimensions, description, metric, index) =
+    @call library.aw_index_create(device::Ptr{aw_device}, dimensions::Int64, description::Cstring, metric::aw_metric, index::Ptr{Ptr{aw_index}})::aw_status
+
+aw_index_describe(index, info) =
+    @call library.aw_index_describe(index::Ptr{aw_index}, info::Ptr{aw_index_info})::aw_status
+
+aw_index_destroy(index) =
+    @call library.aw_index_destroy(index::Ptr{aw_index})::aw_status
+
+aw_index_read(stream, path, index) =
+    @call library.aw_index_read(stream::Ptr{aw_stream}, path::Cstring, index::Ptr{Ptr{aw_index}})::aw_status
+
+aw_index_remove(index, stream, count, ids, removed) =
+    @call library.aw_index_remove(index::Ptr{aw_index}, stream::Ptr{aw_stream}, count::Int64, ids::Ptr{Int64}, removed::Ptr{Int64})::aw_status
+
+aw_index_reset(index, stream) =
+    @call library.aw_index_reset(index::Ptr{aw_index}, stream::Ptr{aw_stream})::aw_status
+
+aw_index_search(index, stream, count, queries, k, options, distances, ids) =
+    @call library.aw_index_search(index::Ptr{aw_index}, stream::Ptr{aw_stream}, count::Int64, queries::Ptr{Cfloat}, k::Int64, options::Ptr{aw_search_options}, distances::Ptr{Cfloat}, ids::Ptr{Int64})::aw_status
+
+aw_index_train(index, stream, count, vectors, options) =
+    @call library.aw_index_train(index::Ptr{aw_index}, stream::Ptr{aw_stream}, count::Int64, vectors::Ptr{Cfloat}, options::Ptr{aw_train_options})::aw_status
+
+aw_index_write(index, stream, path) =
+    @call library.aw_index_write(index::Ptr{aw_index}, stream::Ptr{aw_stream}, path::Cstring)::aw_status
 
 aw_kernel_find(name, kernel) =
     @call library.aw_kernel_find(name::Cstring, kernel::Ptr{Ptr{aw_kernel}})::aw_status

@@ -16,6 +16,7 @@ from ._errors import (
     OutOfMemoryError,
     UnsupportedError,
 )
+from ._index import Index, index_factory, read_index, write_index
 from ._kinds.array import Array
 from ._library import lib as _lib
 from ._plan import PackedWeights, Plan, Verdict
@@ -26,19 +27,20 @@ from ._vae import Vae, VaeStep
 __version__: str = _lib.aw_version().decode()
 
 __all__ = [
-    "TOPK_LIMIT",
     "Array",
     "CompileError",
     "Device",
     "DriverError",
     "Error",
     "FileError",
+    "Index",
     "InvalidError",
     "NoDeviceError",
     "NotFoundError",
     "OutOfMemoryError",
     "PackedWeights",
     "Plan",
+    "TOPK_LIMIT",
     "UnsupportedError",
     "Vae",
     "VaeStep",
@@ -51,8 +53,11 @@ __all__ = [
     "conv_transpose",
     "device",
     "devices",
+    "index_factory",
+    "read_index",
     "settings",
     "topk",
+    "write_index",
 ]
 
 

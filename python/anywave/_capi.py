@@ -177,6 +177,12 @@ class aw_knn_operand(IntEnum):
     AW_KNN_FILTER = 5
 
 
+class aw_filter(IntEnum):
+    AW_FILTER_NONE = 0
+    AW_FILTER_ALLOW = 1
+    AW_FILTER_DENY = 2
+
+
 class aw_kmeans_operand(IntEnum):
     AW_KMEANS_POINTS = 0
     AW_KMEANS_CENTROIDS = 1
@@ -417,6 +423,64 @@ class aw_graph_info(c.Structure):
     )
 
 
+class aw_knn_desc(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("metric", c.c_int),
+        ("first_id", c.c_int64),
+    )
+
+
+aw_knn_progress_fn = c.CFUNCTYPE(c.c_int, c.c_void_p, c.c_double)
+
+
+class aw_knn_streaming(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("memory_limit", c.c_size_t),
+        ("progress", aw_knn_progress_fn),
+        ("context", c.c_void_p),
+    )
+
+
+class aw_index_info(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("description", c.c_char * 64),
+        ("metric", c.c_int),
+        ("dimensions", c.c_int64),
+        ("count", c.c_int64),
+        ("next_id", c.c_int64),
+        ("lists", c.c_int64),
+        ("probes", c.c_int64),
+        ("rerank", c.c_double),
+        ("trained", c.c_bool),
+        ("device_bytes", c.c_size_t),
+    )
+
+
+class aw_train_options(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("iterations", c.c_int32),
+        ("seed", c.c_uint64),
+        ("progress", c.CFUNCTYPE(None, c.c_void_p, c.c_int64, c.c_int64)),
+        ("context", c.c_void_p),
+    )
+
+
+class aw_search_options(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("probes", c.c_int64),
+        ("rerank", c.c_double),
+        ("filter", c.c_int),
+        ("filter_count", c.c_int64),
+        ("filter_ids", c.POINTER(c.c_int64)),
+        ("skip_rerank", c.c_bool),
+    )
+
+
 class aw_launch_desc(c.Structure):
     _fields_ = (
         ("size", c.c_size_t),
@@ -480,26 +544,6 @@ class aw_registry_info(c.Structure):
         ("kernels", c.c_int64),
         ("loaded", c.c_int64),
         ("loads", c.c_int64),
-    )
-
-
-class aw_knn_desc(c.Structure):
-    _fields_ = (
-        ("size", c.c_size_t),
-        ("metric", c.c_int),
-        ("first_id", c.c_int64),
-    )
-
-
-aw_knn_progress_fn = c.CFUNCTYPE(c.c_int, c.c_void_p, c.c_double)
-
-
-class aw_knn_streaming(c.Structure):
-    _fields_ = (
-        ("size", c.c_size_t),
-        ("memory_limit", c.c_size_t),
-        ("progress", aw_knn_progress_fn),
-        ("context", c.c_void_p),
     )
 
 
@@ -790,6 +834,17 @@ FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "aw_graph_rebind": (aw_status, [c.c_void_p, c.c_void_p, c.c_size_t, c.c_void_p]),
     "aw_group_norm": (aw_status, [c.c_void_p, c.c_int, c.POINTER(aw_group_norm_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.POINTER(c.c_void_p), c.c_int32]),
     "aw_group_norm_problem": (aw_status, [c.c_int, c.POINTER(aw_group_norm_desc), c.POINTER(c.POINTER(aw_tensor_desc)), c.c_int32, c.POINTER(c.c_void_p)]),
+    "aw_index_add": (aw_status, [c.c_void_p, c.c_void_p, c.c_int64, c.POINTER(c.c_float), c.POINTER(c.c_int64)]),
+    "aw_index_configure": (aw_status, [c.c_void_p, c.c_int64, c.c_double]),
+    "aw_index_create": (aw_status, [c.c_void_p, c.c_int64, c.c_char_p, c.c_int, c.POINTER(c.c_void_p)]),
+    "aw_index_describe": (aw_status, [c.c_void_p, c.POINTER(aw_index_info)]),
+    "aw_index_destroy": (aw_status, [c.c_void_p]),
+    "aw_index_read": (aw_status, [c.c_void_p, c.c_char_p, c.POINTER(c.c_void_p)]),
+    "aw_index_remove": (aw_status, [c.c_void_p, c.c_void_p, c.c_int64, c.POINTER(c.c_int64), c.POINTER(c.c_int64)]),
+    "aw_index_reset": (aw_status, [c.c_void_p, c.c_void_p]),
+    "aw_index_search": (aw_status, [c.c_void_p, c.c_void_p, c.c_int64, c.POINTER(c.c_float), c.c_int64, c.POINTER(aw_search_options), c.POINTER(c.c_float), c.POINTER(c.c_int64)]),
+    "aw_index_train": (aw_status, [c.c_void_p, c.c_void_p, c.c_int64, c.POINTER(c.c_float), c.POINTER(aw_train_options)]),
+    "aw_index_write": (aw_status, [c.c_void_p, c.c_void_p, c.c_char_p]),
     "aw_kernel_find": (aw_status, [c.c_char_p, c.POINTER(c.c_void_p)]),
     "aw_kernel_launch": (aw_status, [c.c_void_p, c.c_void_p, c.POINTER(aw_launch_desc), c.c_void_p, c.c_size_t]),
     "aw_kernel_prepare": (aw_status, [c.c_void_p, c.c_void_p]),

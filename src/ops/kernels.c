@@ -1,6 +1,7 @@
 #include "ops/kernels.h"
 
 #include "base/memory.h"
+#include "ops/index/kernels.h"
 #include "ops/operators.h"
 #include "plan/trial_data.h"
 #include "runtime/compile.h"
@@ -20,7 +21,8 @@ static aw_status add_all(const aw_device_info *device, aw_kernel_list *list) {
                 AW_TRY(aw_kernel_list_visitor(&listing, (*op)->kernel));
         }
     }
-    return AW_OK;
+    return aw_index_solver.kernels(device, aw_kernel_list_visitor,
+                                   &(aw_listing){list, &aw_index_solver});
 }
 
 aw_status aw_kernel_list_of(const aw_device_info *device, aw_kernel_list *list) {

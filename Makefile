@@ -7,7 +7,8 @@ BUILD = cmake --build build -j $(JOBS)
 LAYER = -n 1 -c 128 -H 256 -W 256 -k 128 -y 3 -x 3 -p 1 -q 1 --layout NHWC
 DNCNN = $(wildcard $(ANYWAVE_TEST_DATA)/dncnn/dncnn_25.safetensors)
 
-.PHONY: all run everything test test-c test-python check-targets lint bench bindings install clean
+.PHONY: all run everything test test-c test-python test-julia
+.PHONY: check-targets lint bench bindings install clean
 .NOTPARALLEL:
 
 all:
@@ -26,13 +27,16 @@ everything:
 	@tools/setup build simulator -- $(CONFIGURE)
 	@tools/setup build -- $(BUILD)
 
-test: test-c test-python
+test: test-c test-python test-julia
 
 test-c: everything
 	tools/setup build -- ctest --test-dir build -j $(JOBS) --output-on-failure
 
 test-python: everything
 	tools/setup build test -- python3 -m pytest -q -rfEs
+
+test-julia: everything
+	tools/setup build julia -- tools/check-julia
 
 check-targets: all
 	tools/setup compilers -- tools/check-targets $(ARGS)

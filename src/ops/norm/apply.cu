@@ -2,19 +2,6 @@
 #include "ops/norm/sweep.cuh"
 #include "tile/activation.cuh"
 
-DEVICE void load_coefficients(float *values, const aw_norm_sweep_args *args, const seat *mine,
-                              int plane) {
-    const float *from =
-        args->coefficients + (plane * args->samples + mine->sample) * args->channels;
-    if (args->across_channels) {
-        load_run(values, WIDTH, F32, from, mine->track * WIDTH);
-        return;
-    }
-    UNROLL for (int i = 0; i < WIDTH; i++) {
-        values[i] = from[mine->track];
-    }
-}
-
 KERNEL(AW_PASS_THREADS, 2) norm_apply(const aw_norm_sweep_args given) {
     const aw_norm_sweep_args *args = arguments_at(given);
     seat mine = seat_of(args);

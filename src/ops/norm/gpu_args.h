@@ -1,4 +1,5 @@
-/* The arguments of group norm's kernels. Strides are x's and then y's.
+/* The arguments of group norm's kernels. Strides are x's, y's and then dy's, which only batch
+ * norm's gradient has.
  *
  * A track is one run at every position: AW_RUN neighbouring channels, or one channel. In the latter
  * case a run may be AW_RUN neighbouring positions. A block takes one sample, a slab of `teams`
@@ -12,13 +13,16 @@
 /* The runs that a thread has in flight. */
 #define AW_NORM_LOADS 4
 
+#define AW_SWEEP_TENSORS 3
+
 typedef struct aw_norm_sweep_args {
-    const void *x;
+    const void *x, *dy;
     void *y;
     float *moments;            /* [parts, samples, tracks, the width of a run, 3] */
     const float *coefficients; /* as norm.h has them */
     aw_walk positions;
-    long long samples, channels, tracks, sample_stride[2], track_stride[2];
+    long long samples, channels, tracks, sample_stride[AW_SWEEP_TENSORS],
+        track_stride[AW_SWEEP_TENSORS];
     aw_divisor64 slabs, parts;
     aw_divisor teams;
     int members;

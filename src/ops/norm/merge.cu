@@ -6,15 +6,6 @@
 
 #define LOADS 4
 
-/* Halving the exponent is within 7%, and each of Newton's steps squares the error. */
-DEVICE float inverse_root(float x) {
-    float root = float_from_bits((float_bits(x) >> 1) + (127 << 22));
-    UNROLL for (int i = 0; i < 3; i++) {
-        root = (root + x * fast_reciprocal(root)) / 2;
-    }
-    return fast_reciprocal(root);
-}
-
 DEVICE float affine_at(const aw_norm_affine *affine, i64 channel, float absent) {
     return affine->base ? load_value(affine->dtype, affine->base, channel * affine->stride)
                         : absent;

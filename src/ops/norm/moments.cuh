@@ -45,4 +45,13 @@ DEVICE void store_moments(float *to, moments given) {
     to[2] = given.squares * fast_reciprocal(given.count);
 }
 
+/* Halving the exponent is within 7%, and each of Newton's steps squares the error. */
+DEVICE float inverse_root(float x) {
+    float root = float_from_bits((float_bits(x) >> 1) + (127 << 22));
+    UNROLL for (int i = 0; i < 3; i++) {
+        root = (root + x * fast_reciprocal(root)) / 2;
+    }
+    return fast_reciprocal(root);
+}
+
 #endif

@@ -5,14 +5,14 @@
 #include "ops/common/walk.cuh"
 #include "ops/norm/gpu_args.h"
 
-enum { X, Y };
+enum { X, Y, DY };
 
 typedef struct seat {
     i64 sample, part, track;
     int member;
     bool working;
     i64 first, step; /* of its positions. All the blocks move through memory side by side */
-    i64 offset[2];
+    i64 offset[AW_SWEEP_TENSORS];
 } seat;
 
 DEVICE seat seat_of(const aw_norm_sweep_args *args) {
@@ -27,16 +27,29 @@ DEVICE seat seat_of(const aw_norm_sweep_args *args) {
         mine.sample < args->samples && mine.track < args->tracks && mine.member < args->members;
     mine.first = mine.part * args->members + mine.member;
     mine.step = (i64)args->parts.value * args->members;
-    UNROLL for (int t = X; t <= Y; t++) {
+    UNROLL for (int t = X; t <= DY; t++) {
         mine.offset[t] = mine.sample * args->sample_stride[t] + mine.track * args->track_stride[t];
     }
     return mine;
 }
 
 DEVICE i64 offset_at(const aw_norm_sweep_args *args, const seat *mine, int tensor, i64 position) {
-    i64 offsets[2];
-    walk_to(&args->positions, position, 2, offsets, 0);
+    i64 offsets[AW_SWEEP_TENSORS];
+    walk_to(&args->positions, position, AW_SWEEP_TENSORS, offsets, 0);
     return mine->offset[tensor] + offsets[tensor];
+}
+
+DEVICE void load_coefficients(float *values, const aw_norm_sweep_args *args, const seat *mine,
+                              int plane) {
+    const float *from =
+        args->coefficients + (plane * args->samples + mine->sample) * args->channels;
+    if (args->across_channels) {
+        load_run(values, WIDTH, F32, from, mine->track * WIDTH);
+        return;
+    }
+    UNROLL for (int i = 0; i < WIDTH; i++) {
+        values[i] = from[mine->track];
+    }
 }
 
 #endif

@@ -2,7 +2,9 @@
 #ifndef ANYWAVE_ANYWAVE_H
 #define ANYWAVE_ANYWAVE_H
 
+#include <anywave/activate.h>
 #include <anywave/attention.h>
+#include <anywave/batch_norm.h>
 #include <anywave/conv.h>
 #include <anywave/core.h>
 #include <anywave/device.h>
@@ -17,6 +19,7 @@
 #include <anywave/norm.h>
 #include <anywave/plan.h>
 #include <anywave/pool.h>
+#include <anywave/pooling.h>
 #include <anywave/safetensors.h>
 #include <anywave/settings.h>
 #include <anywave/target.h>

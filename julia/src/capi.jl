@@ -6,6 +6,7 @@ const AW_CONFIG_TEXT = 128
 const AW_ACTIVATE_OPERANDS = 4
 const AW_SOFTMAX_OPERANDS = 2
 const AW_ATTENTION_OPERANDS = 4
+const AW_BATCH_NORM_OPERANDS = 12
 const AW_CONV_OPERANDS = 5
 const AW_CONV_FUSED_OPERANDS = 9
 const AW_ELEMENTWISE_OPERANDS = 4
@@ -15,11 +16,10 @@ const AW_LINE_TEXT = 2048
 const AW_LINE_PROBLEMS = 4
 const AW_MATMUL_OPERANDS = 5
 const AW_GROUP_NORM_OPERANDS = 5
+const AW_POOLING_OPERANDS = 3
 const AW_SETTING_TEXT = 1024
 const AW_TOPK_OPERANDS = 3
 const AW_PATH_TEXT = 2048
-const AW_BATCH_NORM_OPERANDS = 12
-const AW_POOLING_OPERANDS = 3
 
 const aw_status = Cint
 const AW_OK = aw_status(0)
@@ -106,6 +106,25 @@ const AW_ATTENTION_K = aw_attention_operand(1)
 const AW_ATTENTION_V = aw_attention_operand(2)
 const AW_ATTENTION_Y = aw_attention_operand(3)
 
+const aw_batch_norm_pass = Cint
+const AW_BATCH_NORM_TRAINING = aw_batch_norm_pass(0)
+const AW_BATCH_NORM_INFERENCE = aw_batch_norm_pass(1)
+const AW_BATCH_NORM_BACKWARD = aw_batch_norm_pass(2)
+
+const aw_batch_norm_operand = Cint
+const AW_BATCH_NORM_X = aw_batch_norm_operand(0)
+const AW_BATCH_NORM_Y = aw_batch_norm_operand(1)
+const AW_BATCH_NORM_DY = aw_batch_norm_operand(2)
+const AW_BATCH_NORM_DX = aw_batch_norm_operand(3)
+const AW_BATCH_NORM_WEIGHT = aw_batch_norm_operand(4)
+const AW_BATCH_NORM_BIAS = aw_batch_norm_operand(5)
+const AW_BATCH_NORM_RUNNING_MEAN = aw_batch_norm_operand(6)
+const AW_BATCH_NORM_RUNNING_VARIANCE = aw_batch_norm_operand(7)
+const AW_BATCH_NORM_SAVED_MEAN = aw_batch_norm_operand(8)
+const AW_BATCH_NORM_SAVED_SCALE = aw_batch_norm_operand(9)
+const AW_BATCH_NORM_DWEIGHT = aw_batch_norm_operand(10)
+const AW_BATCH_NORM_DBIAS = aw_batch_norm_operand(11)
+
 const aw_conv_pass = Cint
 const AW_CONV_FORWARD = aw_conv_pass(0)
 const AW_CONV_GRAD_INPUT = aw_conv_pass(1)
@@ -185,6 +204,20 @@ const AW_GROUP_NORM_WEIGHT = aw_group_norm_operand(2)
 const AW_GROUP_NORM_BIAS = aw_group_norm_operand(3)
 const AW_GROUP_NORM_STATISTICS = aw_group_norm_operand(4)
 
+const aw_pooling_mode = Cint
+const AW_POOLING_MAX = aw_pooling_mode(0)
+const AW_POOLING_MEAN = aw_pooling_mode(1)
+const AW_POOLING_PADDED_MEAN = aw_pooling_mode(2)
+
+const aw_pooling_pass = Cint
+const AW_POOLING_FORWARD = aw_pooling_pass(0)
+const AW_POOLING_BACKWARD = aw_pooling_pass(1)
+
+const aw_pooling_operand = Cint
+const AW_POOLING_X = aw_pooling_operand(0)
+const AW_POOLING_Y = aw_pooling_operand(1)
+const AW_POOLING_INDICES = aw_pooling_operand(2)
+
 const aw_origin = Cint
 const AW_ORIGIN_DEFAULT = aw_origin(0)
 const AW_ORIGIN_FILE = aw_origin(1)
@@ -213,39 +246,6 @@ const aw_db_part = Cint
 const AW_DB_ALL = aw_db_part(0)
 const AW_DB_ROWS = aw_db_part(1)
 const AW_DB_KERNELS = aw_db_part(2)
-
-const aw_batch_norm_pass = Cint
-const AW_BATCH_NORM_TRAINING = aw_batch_norm_pass(0)
-const AW_BATCH_NORM_INFERENCE = aw_batch_norm_pass(1)
-const AW_BATCH_NORM_BACKWARD = aw_batch_norm_pass(2)
-
-const aw_batch_norm_operand = Cint
-const AW_BATCH_NORM_X = aw_batch_norm_operand(0)
-const AW_BATCH_NORM_Y = aw_batch_norm_operand(1)
-const AW_BATCH_NORM_DY = aw_batch_norm_operand(2)
-const AW_BATCH_NORM_DX = aw_batch_norm_operand(3)
-const AW_BATCH_NORM_WEIGHT = aw_batch_norm_operand(4)
-const AW_BATCH_NORM_BIAS = aw_batch_norm_operand(5)
-const AW_BATCH_NORM_RUNNING_MEAN = aw_batch_norm_operand(6)
-const AW_BATCH_NORM_RUNNING_VARIANCE = aw_batch_norm_operand(7)
-const AW_BATCH_NORM_SAVED_MEAN = aw_batch_norm_operand(8)
-const AW_BATCH_NORM_SAVED_SCALE = aw_batch_norm_operand(9)
-const AW_BATCH_NORM_DWEIGHT = aw_batch_norm_operand(10)
-const AW_BATCH_NORM_DBIAS = aw_batch_norm_operand(11)
-
-const aw_pooling_mode = Cint
-const AW_POOLING_MAX = aw_pooling_mode(0)
-const AW_POOLING_MEAN = aw_pooling_mode(1)
-const AW_POOLING_PADDED_MEAN = aw_pooling_mode(2)
-
-const aw_pooling_pass = Cint
-const AW_POOLING_FORWARD = aw_pooling_pass(0)
-const AW_POOLING_BACKWARD = aw_pooling_pass(1)
-
-const aw_pooling_operand = Cint
-const AW_POOLING_X = aw_pooling_operand(0)
-const AW_POOLING_Y = aw_pooling_operand(1)
-const AW_POOLING_INDICES = aw_pooling_operand(2)
 
 abstract type aw_device end
 abstract type aw_event end
@@ -332,6 +332,12 @@ end
 Base.@kwdef struct aw_attention_desc
     size::Csize_t = sizeof(aw_attention_desc)
     scale::Cdouble = blank(Cdouble)
+end
+
+Base.@kwdef struct aw_batch_norm_desc
+    size::Csize_t = sizeof(aw_batch_norm_desc)
+    epsilon::Cdouble = blank(Cdouble)
+    momentum::Cdouble = blank(Cdouble)
 end
 
 Base.@kwdef struct aw_conv_desc
@@ -549,6 +555,15 @@ Base.@kwdef struct aw_pool_info
     virtual_memory::Bool = blank(Bool)
 end
 
+Base.@kwdef struct aw_pooling_desc
+    size::Csize_t = sizeof(aw_pooling_desc)
+    mode::aw_pooling_mode = blank(aw_pooling_mode)
+    window::NTuple{3,Int64} = blank(NTuple{3,Int64})
+    stride::NTuple{3,Int64} = blank(NTuple{3,Int64})
+    pad_low::NTuple{3,Int64} = blank(NTuple{3,Int64})
+    pad_high::NTuple{3,Int64} = blank(NTuple{3,Int64})
+end
+
 Base.@kwdef struct aw_setting_info
     size::Csize_t = sizeof(aw_setting_info)
     name::Cstring = blank(Cstring)
@@ -652,21 +667,6 @@ Base.@kwdef struct aw_vae_step
 end
 
 const aw_vae_observer = Ptr{Cvoid}
-
-Base.@kwdef struct aw_batch_norm_desc
-    size::Csize_t = sizeof(aw_batch_norm_desc)
-    epsilon::Cdouble = blank(Cdouble)
-    momentum::Cdouble = blank(Cdouble)
-end
-
-Base.@kwdef struct aw_pooling_desc
-    size::Csize_t = sizeof(aw_pooling_desc)
-    mode::aw_pooling_mode = blank(aw_pooling_mode)
-    window::NTuple{3,Int64} = blank(NTuple{3,Int64})
-    stride::NTuple{3,Int64} = blank(NTuple{3,Int64})
-    pad_low::NTuple{3,Int64} = blank(NTuple{3,Int64})
-    pad_high::NTuple{3,Int64} = blank(NTuple{3,Int64})
-end
 
 aw_activate(stream, pass, activate, tensors, operands, operand_count) =
     @call library.aw_activate(stream::Ptr{aw_stream}, pass::aw_activate_pass, activate::Ptr{aw_activate_desc}, tensors::Ptr{Ptr{aw_tensor_desc}}, operands::Ptr{Ptr{Cvoid}}, operand_count::Int32)::aw_status

@@ -10,6 +10,7 @@ AW_CONFIG_TEXT = 128
 AW_ACTIVATE_OPERANDS = 4
 AW_SOFTMAX_OPERANDS = 2
 AW_ATTENTION_OPERANDS = 4
+AW_BATCH_NORM_OPERANDS = 12
 AW_CONV_OPERANDS = 5
 AW_CONV_FUSED_OPERANDS = 9
 AW_ELEMENTWISE_OPERANDS = 4
@@ -19,11 +20,10 @@ AW_LINE_TEXT = 2048
 AW_LINE_PROBLEMS = 4
 AW_MATMUL_OPERANDS = 5
 AW_GROUP_NORM_OPERANDS = 5
+AW_POOLING_OPERANDS = 3
 AW_SETTING_TEXT = 1024
 AW_TOPK_OPERANDS = 3
 AW_PATH_TEXT = 2048
-AW_BATCH_NORM_OPERANDS = 12
-AW_POOLING_OPERANDS = 3
 
 
 class aw_status(IntEnum):
@@ -123,6 +123,27 @@ class aw_attention_operand(IntEnum):
     AW_ATTENTION_Y = 3
 
 
+class aw_batch_norm_pass(IntEnum):
+    AW_BATCH_NORM_TRAINING = 0
+    AW_BATCH_NORM_INFERENCE = 1
+    AW_BATCH_NORM_BACKWARD = 2
+
+
+class aw_batch_norm_operand(IntEnum):
+    AW_BATCH_NORM_X = 0
+    AW_BATCH_NORM_Y = 1
+    AW_BATCH_NORM_DY = 2
+    AW_BATCH_NORM_DX = 3
+    AW_BATCH_NORM_WEIGHT = 4
+    AW_BATCH_NORM_BIAS = 5
+    AW_BATCH_NORM_RUNNING_MEAN = 6
+    AW_BATCH_NORM_RUNNING_VARIANCE = 7
+    AW_BATCH_NORM_SAVED_MEAN = 8
+    AW_BATCH_NORM_SAVED_SCALE = 9
+    AW_BATCH_NORM_DWEIGHT = 10
+    AW_BATCH_NORM_DBIAS = 11
+
+
 class aw_conv_pass(IntEnum):
     AW_CONV_FORWARD = 0
     AW_CONV_GRAD_INPUT = 1
@@ -214,6 +235,23 @@ class aw_group_norm_operand(IntEnum):
     AW_GROUP_NORM_STATISTICS = 4
 
 
+class aw_pooling_mode(IntEnum):
+    AW_POOLING_MAX = 0
+    AW_POOLING_MEAN = 1
+    AW_POOLING_PADDED_MEAN = 2
+
+
+class aw_pooling_pass(IntEnum):
+    AW_POOLING_FORWARD = 0
+    AW_POOLING_BACKWARD = 1
+
+
+class aw_pooling_operand(IntEnum):
+    AW_POOLING_X = 0
+    AW_POOLING_Y = 1
+    AW_POOLING_INDICES = 2
+
+
 class aw_origin(IntEnum):
     AW_ORIGIN_DEFAULT = 0
     AW_ORIGIN_FILE = 1
@@ -246,44 +284,6 @@ class aw_db_part(IntEnum):
     AW_DB_ALL = 0
     AW_DB_ROWS = 1
     AW_DB_KERNELS = 2
-
-
-class aw_batch_norm_pass(IntEnum):
-    AW_BATCH_NORM_TRAINING = 0
-    AW_BATCH_NORM_INFERENCE = 1
-    AW_BATCH_NORM_BACKWARD = 2
-
-
-class aw_batch_norm_operand(IntEnum):
-    AW_BATCH_NORM_X = 0
-    AW_BATCH_NORM_Y = 1
-    AW_BATCH_NORM_DY = 2
-    AW_BATCH_NORM_DX = 3
-    AW_BATCH_NORM_WEIGHT = 4
-    AW_BATCH_NORM_BIAS = 5
-    AW_BATCH_NORM_RUNNING_MEAN = 6
-    AW_BATCH_NORM_RUNNING_VARIANCE = 7
-    AW_BATCH_NORM_SAVED_MEAN = 8
-    AW_BATCH_NORM_SAVED_SCALE = 9
-    AW_BATCH_NORM_DWEIGHT = 10
-    AW_BATCH_NORM_DBIAS = 11
-
-
-class aw_pooling_mode(IntEnum):
-    AW_POOLING_MAX = 0
-    AW_POOLING_MEAN = 1
-    AW_POOLING_PADDED_MEAN = 2
-
-
-class aw_pooling_pass(IntEnum):
-    AW_POOLING_FORWARD = 0
-    AW_POOLING_BACKWARD = 1
-
-
-class aw_pooling_operand(IntEnum):
-    AW_POOLING_X = 0
-    AW_POOLING_Y = 1
-    AW_POOLING_INDICES = 2
 
 
 class aw_tensor_desc(c.Structure):
@@ -371,6 +371,14 @@ class aw_attention_desc(c.Structure):
     _fields_ = (
         ("size", c.c_size_t),
         ("scale", c.c_double),
+    )
+
+
+class aw_batch_norm_desc(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("epsilon", c.c_double),
+        ("momentum", c.c_double),
     )
 
 
@@ -636,6 +644,17 @@ class aw_pool_info(c.Structure):
     )
 
 
+class aw_pooling_desc(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("mode", c.c_int),
+        ("window", c.c_int64 * 3),
+        ("stride", c.c_int64 * 3),
+        ("pad_low", c.c_int64 * 3),
+        ("pad_high", c.c_int64 * 3),
+    )
+
+
 class aw_setting_info(c.Structure):
     _fields_ = (
         ("size", c.c_size_t),
@@ -766,25 +785,6 @@ class aw_vae_step(c.Structure):
 
 
 aw_vae_observer = c.CFUNCTYPE(None, c.c_void_p, c.POINTER(aw_vae_step))
-
-
-class aw_batch_norm_desc(c.Structure):
-    _fields_ = (
-        ("size", c.c_size_t),
-        ("epsilon", c.c_double),
-        ("momentum", c.c_double),
-    )
-
-
-class aw_pooling_desc(c.Structure):
-    _fields_ = (
-        ("size", c.c_size_t),
-        ("mode", c.c_int),
-        ("window", c.c_int64 * 3),
-        ("stride", c.c_int64 * 3),
-        ("pad_low", c.c_int64 * 3),
-        ("pad_high", c.c_int64 * 3),
-    )
 
 
 # Each function's result and parameters.

@@ -76,6 +76,72 @@ def attention(case):
     return functional.scaled_dot_product_attention(q, k, v, scale=case.number("scale", 0))
 
 
+def activate(case):
+    a, b, g = (case.number(name, 0) for name in "abg")
+    curve, inverse = {
+        "identity": (lambda x: x * 1, lambda y: y),
+        "logistic": (torch.sigmoid, torch.logit),
+        "tanh": (lambda x: b * torch.tanh(a * x), lambda y: torch.atanh(y / b) / a),
+        "relu": (torch.relu, lambda y: y),
+        "softplus": (functional.softplus, lambda y: y.expm1().log()),
+        "abs": (torch.abs, None),
+        "power": (lambda x: torch.where(a + b * x > 0, (a + b * x).abs() ** g, 0), None),
+        "clipped_relu": (lambda x: functional.hardtanh(x, 0, a), lambda y: y),
+        "leaky_relu": (lambda x: functional.leaky_relu(x, a), lambda y: y),
+        "elu": (lambda x: functional.elu(x, a), lambda y: y.where(y > 0, (y / a).log1p())),
+        "clamp": (lambda x: functional.hardtanh(x, a, b), lambda y: y),
+        "silu": (functional.silu, None),
+        "gelu": (functional.gelu, None),
+    }[case.flags.get("curve", "identity")]
+    if "pass" not in case.flags:
+        return curve(case.tensor("x"))
+    x = (case.tensor("x") if "x" in case.flags else inverse(case.tensor("y"))).requires_grad_()
+    (dx,) = torch.autograd.grad(curve(x), x, case.tensor("dy"))
+    return dx.where(x.isfinite(), case.tensor("answer"))  # a random y may be off the curve
+
+
+def pooling(case):
+    x, mode = case.tensor("x").requires_grad_(), case.flags.get("mode", "max")
+    axes = range(x.dim() - 2)
+
+    def windows(tensor, padding):
+        sides = [f"pad_{side}{axis}" for axis in reversed(axes) for side in ("low", "high")]
+        tensor = functional.pad(tensor, [int(case.number(s, 0)) for s in sides], value=padding)
+        for axis in axes:
+            window, stride = (int(case.number(f"{name}{axis}", 1)) for name in ("window", "stride"))
+            tensor = tensor.unfold(axis + 2, window, stride)
+        return tensor.flatten(x.dim())
+
+    if mode != "max":
+        y = windows(x, 0).sum(-1) / windows(torch.ones_like(x), float(mode != "mean")).sum(-1)
+    elif "pass" in case.flags:
+        y = windows(x, 0).gather(-1, case.tensor("indices").long()[..., None])[..., 0]
+    else:
+        y, indices = windows(x, -torch.inf).max(-1)
+        return {"y": y, "indices": indices.double()}
+    return {"y": y, "x": torch.autograd.grad(y, x, case.tensor("y"))[0]}
+
+
+def batch_norm(case):
+    x, which = case.tensor("x"), case.flags.get("pass")
+    ones = torch.ones(x.shape[1], dtype=x.dtype)
+    weight, epsilon = case.tensor("weight", ones), case.number("epsilon", 1e-5)
+    running = {name: case.tensor(name, ones.clone()) for name in ("running_mean", "running_variance")}
+    bias, momentum = case.tensor("bias", 0 * ones), case.number("momentum", 0)
+    y, mean, scale = torch.native_batch_norm(
+        x, weight, bias, *running.values(), which != "infer", momentum, epsilon
+    )
+    if which != "bwd":
+        if which is None and x.numel() == len(ones):  # one element has no unbiased variance
+            running["running_variance"] = (1 - momentum) * case.tensor("running_variance", ones)
+        return {"y": y, "saved_mean": mean, "saved_scale": scale, **running}
+    saved = case.tensor("saved_mean", mean), case.tensor("saved_scale", scale)
+    gradients = torch.ops.aten.native_batch_norm_backward(
+        case.tensor("dy"), x, weight, None, None, *saved, True, epsilon, [True] * 3
+    )
+    return dict(zip(("dx", "dweight", "dbias"), gradients, strict=True))
+
+
 def topk(case):
     k, descending = case.tensor("values").shape[-1], "smallest" not in case.flags
     values, indices = case.tensor("x").sort(descending=descending, stable=True)
@@ -84,6 +150,7 @@ def topk(case):
 
 
 ANSWERS = {f.__name__: f for f in (elementwise, group_norm, matmul, softmax, attention, topk)}
+ANSWERS |= {f.__name__: f for f in (activate, pooling, batch_norm)}
 
 
 def test_references_agree_with_pytorch(build):

@@ -169,6 +169,82 @@ static void draw_topk(draft *all) {
     all->desc.topk.first_index = odd(random);
 }
 
+static void draw_activate(draft *all) {
+    dice *random = &all->random;
+    aw_activate_desc *desc = &all->desc.activate;
+    int rank = (int)ONE_OF(random, 0, 1, 2, 3, 4), inner = channels_first_or_last(random, rank);
+    int64_t shape[AW_MAX_RANK];
+    for (int i = 0; i < rank; i++)
+        shape[i] = i == inner ? any_size(random, rank < 3 ? 3000 : 70) : between(random, 1, 9);
+    desc->curve = (aw_curve)between(random, AW_CURVE_IDENTITY, AW_CURVE_GELU);
+    desc->a = desc->curve == AW_CURVE_CLAMP ? -0.25 : (double)ONE_OF(random, 1, 3, 12) / 4;
+    desc->b = desc->curve == AW_CURVE_POWER ? 0.5 : (double)ONE_OF(random, 2, 7) / 4;
+    desc->g = (double)ONE_OF(random, 2, 3, 6) / 2;
+    all->pass = chance(random, 0.6);
+    bool invertible =
+        desc->curve != AW_CURVE_ABS && desc->curve != AW_CURVE_POWER && desc->curve < AW_CURVE_SILU;
+    place(all, all->pass && invertible && chance(random, 0.5) ? AW_ACTIVATE_Y : AW_ACTIVATE_X,
+          all->dtype, rank, shape, inner, false);
+    place(all, all->pass ? AW_ACTIVATE_DX : AW_ACTIVATE_Y, all->dtype, rank, shape, inner, true);
+    if (all->pass)
+        place(all, AW_ACTIVATE_DY, all->dtype, rank, shape, inner, false);
+}
+
+/* Windows are the usual ones, any at all, or the whole of x. */
+static void draw_pooling(draft *all) {
+    static const int usual[][3] = {{2, 2, 0}, {3, 2, 1}, {3, 1, 1}}; /* window, stride, padding */
+    dice *random = &all->random;
+    aw_pooling_desc *desc = &all->desc.pooling;
+    int rank = (int)ONE_OF(random, 3, 4, 4, 4, 5), inner = channels_first_or_last(random, rank);
+    int64_t kind = between(random, 0, 5), volume = 1;
+    int64_t x[AW_MAX_RANK] = {between(random, 1, 3), any_size(random, inner == 1 ? 80 : 3)};
+    int64_t y[AW_MAX_RANK] = {x[0], x[1]};
+    for (int i = 0; i + 2 < rank; i++) {
+        int64_t size = i + 3 < rank ? between(random, 1, 9) : any_size(random, rank > 3 ? 40 : 600);
+        int64_t window = kind < 3 ? usual[kind][0] : kind == 3 ? size : between(random, 1, 9);
+        desc->window[i] = window;
+        desc->stride[i] = kind < 3 ? usual[kind][1] : between(random, 1, 4);
+        desc->pad_low[i] = kind < 3    ? usual[kind][2]
+                           : kind == 3 ? 0
+                                       : between(random, 0, window - 1);
+        desc->pad_high[i] = odd(random) ? between(random, 0, window - 1) : desc->pad_low[i];
+        int64_t padding = desc->pad_low[i] + desc->pad_high[i];
+        x[i + 2] = aw_max(size, window - padding);
+        y[i + 2] = (x[i + 2] + padding - window) / desc->stride[i] + 1;
+        volume *= window;
+    }
+    desc->mode = (aw_pooling_mode)ONE_OF(random, AW_POOLING_MAX, AW_POOLING_MAX, AW_POOLING_MEAN,
+                                         AW_POOLING_PADDED_MEAN);
+    all->pass = chance(random, 0.5);
+    place(all, AW_POOLING_X, all->dtype, rank, x, inner, all->pass);
+    place(all, AW_POOLING_Y, all->dtype, rank, y, inner, !all->pass);
+    if (all->pass || chance(random, 0.7))
+        place(all, AW_POOLING_INDICES, volume > 128 || chance(random, 0.4) ? AW_I32 : AW_I8, rank,
+              y, inner, !all->pass);
+}
+
+static void draw_batch_norm(draft *all) {
+    dice *random = &all->random;
+    int rank = (int)ONE_OF(random, 2, 3, 4, 4, 5), inner = channels_first_or_last(random, rank);
+    int64_t shape[AW_MAX_RANK] = {between(random, 1, 20), any_size(random, rank > 2 ? 40 : 900)};
+    for (int i = 2; i < rank; i++)
+        shape[i] =
+            chance(random, 0.5) ? any_size(random, rank > 3 ? 24 : 900) : between(random, 1, 7);
+    all->pass = (int)between(random, AW_BATCH_NORM_TRAINING, AW_BATCH_NORM_BACKWARD);
+    all->desc.batch_norm.epsilon = chance(random, 0.5) ? 1e-3 : 0;
+    all->desc.batch_norm.momentum = (double)ONE_OF(random, 0, 1, 1, 8) / 8;
+    for (int t = AW_BATCH_NORM_X; t <= AW_BATCH_NORM_DX; t++)
+        place(all, t, all->dtype, rank, shape, inner, t % 2);
+    bool saved = chance(random, 0.7);
+    for (int t = AW_BATCH_NORM_WEIGHT; t < AW_BATCH_NORM_OPERANDS; t++) {
+        bool is_saved = t == AW_BATCH_NORM_SAVED_MEAN || t == AW_BATCH_NORM_SAVED_SCALE;
+        bool needed = all->pass == AW_BATCH_NORM_INFERENCE && t > AW_BATCH_NORM_BIAS;
+        if (is_saved ? saved : needed || chance(random, 0.8))
+            place(all, t, chance(random, 0.7) ? AW_F32 : all->dtype, 1, &shape[1], 0,
+                  t > AW_BATCH_NORM_BIAS);
+    }
+}
+
 static void draw_attention(draft *all) {
     dice *random = &all->random;
     int rank = (int)between(random, 2, 4);
@@ -240,6 +316,9 @@ static const struct {
     {&aw_softmax_op, draw_softmax, 10},
     {&aw_attention_op, draw_attention, 1},
     {&aw_topk_op, draw_topk, 10},
+    {&aw_activate_op, draw_activate, 30},
+    {&aw_pooling_op, draw_pooling, 5},
+    {&aw_batch_norm_op, draw_batch_norm, 4},
     {&aw_knn_op, draw_knn, 1},
     {&aw_kmeans_op, draw_kmeans, 2},
 };

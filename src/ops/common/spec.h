@@ -6,11 +6,14 @@
 #include "base/tensor.h"
 #include "plan/solver.h"
 
+#include <anywave/activate.h>
 #include <anywave/attention.h>
+#include <anywave/batch_norm.h>
 #include <anywave/elementwise.h>
 #include <anywave/kmeans.h>
 #include <anywave/matmul.h>
 #include <anywave/norm.h>
+#include <anywave/pooling.h>
 #include <anywave/topk.h>
 
 typedef union aw_op_desc {
@@ -23,6 +26,9 @@ typedef union aw_op_desc {
     aw_topk_desc topk;
     aw_knn_desc knn;
     aw_kmeans_desc kmeans;
+    aw_activate_desc activate;
+    aw_pooling_desc pooling;
+    aw_batch_norm_desc batch_norm;
 } aw_op_desc;
 
 typedef struct aw_spec {

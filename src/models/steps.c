@@ -11,16 +11,21 @@
 
 #include <string.h>
 
-enum { AMPLE_WORKSPACE = 1 << 30 };
+enum { SLIGHT_WORKSPACE = 1 << 20, AMPLE_WORKSPACE = 1 << 30 };
 
 typedef struct planner {
     aw_layer_steps *steps;
     const aw_schedule *schedule;
     const aw_setup *setup;
+    const aw_candidate *known; /* unless NULL, the choice to try first */
 } planner;
 
 static aw_status create_plan(const planner *to, const aw_problem *problem, aw_plan **plan) {
     aw_status status = AW_UNSUPPORTED;
+    if (to->known) {
+        aw_plan_options same = {sizeof same, to->known->solver, to->known->config};
+        status = aw_plan_create(to->setup->device, problem, &same, plan);
+    }
     for (size_t most = to->steps->workspace;
          most && most < AMPLE_WORKSPACE && status == AW_UNSUPPORTED; most *= 4) {
         aw_plan_options frugal = {sizeof frugal, .limit_workspace = true, .workspace_limit = most};
@@ -130,21 +135,33 @@ static aw_status plan_conv(const planner *to, int i) {
     return solve(to, problem, &step->plan);
 }
 
-/* Plans the next layer too, if that takes the norm in. */
+/* Plans the convolution after a norm that nothing else reads. Without the norm it keeps to the
+ * choice that was made with it, whose kernels are loaded and which may have been tuned. */
+static aw_status plan_after_norm(const planner *to, int i) {
+    aw_layer_step *step = &to->steps->of[i];
+    planner again = *to;
+    size_t bytes = 0;
+    AW_TRY(aw_tensor_bytes(&step[-1].tensor, &bytes));
+    step->takes_norm = true;
+    aw_status status = plan_conv(to, i);
+    if (status != AW_UNSUPPORTED) { /* which a workspace limit may give */
+        AW_TRY(status);
+        again.known = &step->plan->choice;
+        size_t workspace = again.known->workspace - again.known->packed;
+        if (workspace < bytes || workspace < SLIGHT_WORKSPACE)
+            return AW_OK;
+    }
+    step->takes_norm = false;
+    return plan_conv(&again, i);
+}
+
 static aw_status plan_norm(const planner *to, int i) {
     const aw_layer *layer = &to->schedule->net->layers[i];
-    aw_layer_step *step = &to->steps->of[i], *next = step + 1;
-    size_t bytes = 0;
-    AW_TRY(aw_tensor_bytes(&step->tensor, &bytes));
-    if (layer->last_reader == i + 1) {
-        next->takes_norm = true;
-        aw_status status = plan_conv(to, i + 1);
-        if (status != AW_UNSUPPORTED)
-            AW_TRY(status);
-        if (status == AW_OK && next->plan->choice.workspace - next->plan->choice.packed < bytes)
-            return AW_OK;
-        next->takes_norm = false;
-    }
+    aw_layer_step *step = &to->steps->of[i];
+    if (layer->last_reader == i + 1)
+        AW_TRY(plan_after_norm(to, i + 1));
+    if (step[1].takes_norm)
+        return AW_OK;
     aw_group_norm_desc norm = {sizeof norm, layer->groups, layer->epsilon, layer->activation};
     aw_tensor_desc affine = vector_of(layer), statistics = statistics_for(to, i);
     const aw_tensor_desc *tensors[] = {&step->tensor, &step->tensor, &affine, &affine, &statistics};
@@ -200,7 +217,7 @@ aw_status aw_layer_steps_plan(aw_layer_steps *steps, const aw_schedule *schedule
             AW_TRY(plan_norm(&to, i));
         else if (layer->kind == AW_LAYER_ATTENTION)
             AW_TRY(plan_attention(&to, &steps->of[i]));
-        else if (!steps->of[i].takes_norm)
+        else if (!steps->of[i].plan)
             AW_TRY(plan_conv(&to, i));
         if (layer->measured_groups && steps->of[i].stretch->bands > 1)
             AW_TRY(plan_measures(&to, i));

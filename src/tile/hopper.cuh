@@ -124,10 +124,14 @@ DEVICE void wgmma_commit(void) {
 }
 
 /* Keeps the compiler from moving a use of the sums across a wgmma_begin or a wgmma_wait. */
-DEVICE void pin_sums(float sums[WGMMA_COLUMNS / 2]) {
-    UNROLL for (int i = 0; i < WGMMA_COLUMNS / 2; i++) {
+DEVICE void pin_values(float *sums, int count) {
+    UNROLL for (int i = 0; i < count; i++) {
         asm volatile("" : "+f"(sums[i])::"memory");
     }
+}
+
+DEVICE void pin_sums(float sums[WGMMA_COLUMNS / 2]) {
+    pin_values(sums, WGMMA_COLUMNS / 2);
 }
 
 /* The instruction names each of its registers. Operands 0 and 1 are the descriptors. */
@@ -193,5 +197,14 @@ DEVICE void wgmma(float sums[WGMMA_COLUMNS / 2], u64 a, u64 b) {
                  : "+l"(a), "+l"(b), WGMMA_LIST(WGMMA_SUMS_, WGMMA_COLUMNS));
     /* clang-format on */
 }
+
+#if ELEMENT != F32
+/* A second form for kernels that need two: 64 columns, with neither operand transposed. */
+DEVICE void wgmma_64(float sums[32], u64 a, u64 b) {
+    asm volatile("wgmma.mma_async.sync.aligned.m64n64" WGMMA_TYPES " {" WGMMA_NAMES_64
+                 "}, %0, %1, 1, 1, 1, 0, 0;"
+                 : "+l"(a), "+l"(b), WGMMA_SUMS_64);
+}
+#endif
 
 #endif

@@ -108,9 +108,9 @@ static double reference_operations(const aw_problem *problem) {
     return (double)shape.keys * (double)(2 * shape.width + 64);
 }
 
-static const aw_solver *const solvers[] = {&aw_attention_cpu_blocks_solver,
-                                           &aw_attention_gpu_blocks_solver,
-                                           &aw_attention_fused_solver, NULL};
+static const aw_solver *const solvers[] = {
+    &aw_attention_cpu_blocks_solver, &aw_attention_gpu_blocks_solver, &aw_attention_fused_solver,
+    &aw_attention_hopper_solver, NULL};
 
 const aw_op aw_attention_op = {
     .base = {AW_OP_BASE, .name = "attention", .operand_count = AW_ATTENTION_OPERANDS,

@@ -14,6 +14,6 @@ typedef struct aw_attention_shape {
 aw_attention_shape aw_attention_shape_of(const aw_spec *spec);
 
 extern const aw_solver aw_attention_cpu_blocks_solver, aw_attention_gpu_blocks_solver,
-    aw_attention_fused_solver;
+    aw_attention_fused_solver, aw_attention_hopper_solver;
 
 #endif

@@ -27,6 +27,7 @@
 #define take_registers(total)
 #define wgmma_begin()
 #define pin_sums(sums) (void)(sums)
+#define pin_values(sums, count) (void)(sums)
 
 DEVICE void load_box_3d(u32 to, const void *map, u32 barrier, int c0, int c1, int c2, u64) {
     const int corner[] = {c0, c1, c2};
@@ -42,6 +43,11 @@ DEVICE void load_box_5d(u32 to, const void *map, u32 barrier, int c0, int c1, in
 DEVICE void store_box_5d(const void *map, u32 from, int c0, int c1, int c2, int c3, int c4) {
     const int corner[] = {c0, c1, c2, c3, c4};
     sim_store_box(map, from, corner);
+}
+
+DEVICE void wgmma_64(float *sums, u64 a, u64 b) {
+    sim_wgmma product = {sums, a, b, ELEMENT, 64, false, false};
+    sim_wgmma_start(&product);
 }
 
 DEVICE void wgmma(float *sums, u64 a, u64 b) {

@@ -10,7 +10,7 @@
 
 #define SLOT_CHUNKS (SLOT_BYTES / CHUNK_BYTES)
 #define SLOT_STEP (AW_PREPARING_WAVES * AW_WAVE_SIZE / SLOT_CHUNKS)
-#define SLOTS_AT_ONCE 3
+#define SLOTS_AHEAD 7
 
 typedef struct affine {
     float scale[CHUNK_ELEMENTS], shift[CHUNK_ELEMENTS];
@@ -38,44 +38,45 @@ DEVICE affine affine_of(const aw_fused_conv_args *fused, int channel) {
 }
 
 /* SiLU(2h) = h + h tanh(h), which takes one special function where the sigmoid takes two. */
-DEVICE void prepare_values(const aw_fused_conv_args *fused, const affine *map, float *values) {
-    UNROLL for (int i = 0; i < SLOTS_AT_ONCE * CHUNK_ELEMENTS; i++) {
-        values[i] = values[i] * map->scale[i % CHUNK_ELEMENTS] + map->shift[i % CHUNK_ELEMENTS];
-    }
-    if (fused->input_activation == SILU) {
-        UNROLL for (int i = 0; i < SLOTS_AT_ONCE * CHUNK_ELEMENTS; i++) {
+DEVICE chunk prepared(const aw_fused_conv_args *fused, const affine *map, chunk given, bool silu) {
+    float values[CHUNK_ELEMENTS];
+    widen_chunk(given, values);
+    UNROLL for (int i = 0; i < CHUNK_ELEMENTS; i++) {
+        values[i] = values[i] * map->scale[i] + map->shift[i];
+        if (silu)
             values[i] += values[i] * fast_tanh(values[i]);
-        }
-    } else {
-        activate(values, SLOTS_AT_ONCE * CHUNK_ELEMENTS, fused->input_activation,
-                 fused->gather.epilogue.leaky_slope.single);
     }
+    if (!silu)
+        activate(values, CHUNK_ELEMENTS, fused->input_activation,
+                 fused->gather.epilogue.leaky_slope.single);
+    return narrow_chunk(values);
 }
 
 DEVICE chunk *chunk_of_slot(char *patch, int slot, int thread) {
-    return (chunk *)(patch + slot * SLOT_BYTES) + (thread ^ slot) % SLOT_CHUNKS;
+    return (chunk *)(patch + slot * SLOT_BYTES) + ((thread ^ slot) & (SLOT_CHUNKS - 1));
 }
 
-/* Slots outside the image keep the zeros that the copy gave them: padding comes after the norm. */
+/* wgmma keeps shared memory so busy that a load must be started several slots before its use.
+ * Slots outside the image keep the zeros that the copy gave them: padding comes after the norm.
+ * `silu` is a constant. */
 DEVICE void prepare_patch(const aw_fused_conv_args *fused, const affine *map, char *patch,
-                          int thread, int top, int left) {
+                          int thread, int top, int left, bool silu) {
     const aw_patch_args *shape = &fused->gather.patch;
-    int slots = shape->rows * (int)shape->pitch.value;
-    ROLLED for (int done = 0; done < slots; done += SLOTS_AT_ONCE * SLOT_STEP) {
-        int first = done + thread / SLOT_CHUNKS;
-        float values[SLOTS_AT_ONCE * CHUNK_ELEMENTS];
-        UNROLL for (int i = 0; i < SLOTS_AT_ONCE; i++) {
-            int slot = first + i * SLOT_STEP;
-            widen_chunk(slot < slots ? *chunk_of_slot(patch, slot, thread) : zero_chunk(),
-                        values + i * CHUNK_ELEMENTS);
-        }
-        prepare_values(fused, map, values);
-        UNROLL for (int i = 0; i < SLOTS_AT_ONCE; i++) {
-            int slot = first + i * SLOT_STEP;
+    int slots = shape->rows * (int)shape->pitch.value, own = thread / SLOT_CHUNKS;
+    chunk ahead[SLOTS_AHEAD];
+    UNROLL for (int i = 0; i < SLOTS_AHEAD; i++) {
+        int slot = own + i * SLOT_STEP;
+        ahead[i] = slot < slots ? *chunk_of_slot(patch, slot, thread) : zero_chunk();
+    }
+    ROLLED for (int done = 0; done < slots; done += SLOTS_AHEAD * SLOT_STEP) {
+        UNROLL for (int i = 0; i < SLOTS_AHEAD; i++) {
+            int slot = done + own + i * SLOT_STEP, later = slot + SLOTS_AHEAD * SLOT_STEP;
+            chunk result = prepared(fused, map, ahead[i], silu);
+            if (later < slots)
+                ahead[i] = *chunk_of_slot(patch, later, thread);
             u32 y = slot, x = left + take_digit(&y, shape->pitch);
-            chunk prepared = narrow_chunk(values + i * CHUNK_ELEMENTS);
             if ((slot < slots) & (x < (u32)fused->in_width) & (top + y < (u32)fused->in_height))
-                *chunk_of_slot(patch, slot, thread) = prepared;
+                *chunk_of_slot(patch, slot, thread) = result;
         }
     }
 }
@@ -109,9 +110,12 @@ DEVICE void prepare_inputs(const aw_fused_conv_args *fused, int wave) {
                 land_patch(args, &t, channel, slab, at);
             affine map = affine_of(fused, channel + thread % SLOT_CHUNKS * CHUNK_ELEMENTS);
             wait_until_full(&args->memory.landing, at);
-            prepare_patch(fused, &map,
-                          shared_memory() + inputs->offset + at.stage * inputs->stage_bytes, thread,
-                          slab->origin[1] + t.row, left_edge(args, &t, slab));
+            char *patch = shared_memory() + inputs->offset + at.stage * inputs->stage_bytes;
+            int top = slab->origin[1] + t.row, left = left_edge(args, &t, slab);
+            if (fused->input_activation == SILU)
+                prepare_patch(fused, &map, patch, thread, top, left, true);
+            else
+                prepare_patch(fused, &map, patch, thread, top, left, false);
             fence_for_async_units();
             wave_barrier();
             release(full_barrier(inputs, at));

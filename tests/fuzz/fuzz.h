@@ -20,4 +20,7 @@ const char *fuzz_path_with(const char *ending);
 /* A problem that was accepted must survive its own spelling, and get only sound offers. */
 void fuzz_problem(const aw_problem *problem);
 
+/* Reads the input as the command reads vectors from a file with that ending. */
+void fuzz_vectors(const char *ending);
+
 #endif

@@ -1,9 +1,11 @@
 """Writes good inputs for each fuzz target into FOLDER/NAME/: seeds.py FOLDER"""
 
+import io
 import sqlite3
 import sys
 from pathlib import Path
 
+import faiss
 import numpy as np
 import safetensors.numpy
 
@@ -51,6 +53,31 @@ def descriptors():
     return [bytes([first]) + rng.bytes(count) for first in range(32) for count in (1, 2, 8)]
 
 
+def arrays():
+    files = []
+    for kind, order in [("<f4", "C"), (">f8", "F"), ("u1", "C"), ("<i8", "F"), ("<f2", "C")]:
+        files.append(io.BytesIO())
+        np.save(files[-1], np.ones((3, 2), kind, order))
+    return [file.getvalue() for file in files]
+
+
+def vectors():
+    rows = np.array([[2, 5, 6], [2, 7, 8]], np.int32).tobytes()
+    return [rows, b"\2\0\0\0ab" * 3, np.array([2, 2, 1, 2, 3, 4], np.int32).tobytes()]
+
+
+def indexes():
+    data = np.random.default_rng(0).random((20, 4), np.float32)
+    for kind in ["Flat", "IDMap,Flat", "L2norm,IVF2,Flat", "IVF9,Flat", "IVF2,PQ2x4,RFlat"]:
+        index = faiss.index_factory(4, kind)
+        index.train(data)
+        if kind.startswith("IDMap"):
+            index.add_with_ids(data[:4], np.arange(4) * 3)
+        else:
+            index.add(data[:4])
+        yield faiss.serialize_index(index).tobytes()
+
+
 def write(folder):
     folder.mkdir(parents=True, exist_ok=True)
     seeds = {
@@ -60,6 +87,9 @@ def write(folder):
         "safetensors": tensors(),
         "database": databases(folder),
         "descriptor": descriptors(),
+        "npy": arrays(),
+        "vectors": vectors(),
+        "index": indexes(),
     }
     for name, inputs in seeds.items():
         (folder / name).mkdir(exist_ok=True)

@@ -60,8 +60,30 @@ static void shape_tile(aw_partials_args *args, const aw_conv_result *result, int
     args->tiles_across = aw_divisor_of(across);
 }
 
+/* Dense weights in the partials' own order are one row of whole chunks, however few their channels.
+ */
+static bool flatten_weights(const aw_conv_spec *conv, aw_conv_spec *flat) {
+    const aw_conv_view *w = &conv->w;
+    int64_t count = conv->in_channels;
+    bool dense = conv->pass == AW_CONV_GRAD_WEIGHT && w->channel == 1 && count % LONGEST_RUN;
+    for (int i = 2; i >= 0 && dense; count *= conv->axis[i--].filter)
+        dense = conv->axis[i].filter == 1 || w->space[i] == count;
+    if (!dense || w->outer != count || count * conv->groups * conv->out_channels % LONGEST_RUN)
+        return false;
+    *flat = *conv;
+    flat->in_channels = count * conv->groups * conv->out_channels;
+    flat->groups = flat->out_channels = 1;
+    flat->w = (aw_conv_view){w->place, w->dtype, w->alignment, .channel = 1};
+    for (int i = 0; i < 3; i++)
+        flat->axis[i].filter = 1;
+    return true;
+}
+
 aw_status aw_partials_add_sum(aw_program *program, const aw_conv_spec *conv,
                               const aw_device_info *device, const aw_partials *partials) {
+    aw_conv_spec flat;
+    if (flatten_weights(conv, &flat))
+        conv = &flat;
     aw_conv_result result = aw_conv_result_of(conv);
     int64_t run = AW_VECTOR_BYTES / (int64_t)aw_dtype_size(result.view->dtype);
     int64_t pixels = aw_conv_result_elements(&result) / result.channels;

@@ -30,7 +30,7 @@ DEVICE void add_splits(const aw_partials_args *args, accumulator sums[CHUNK_RESU
     const accumulator *run =
         (const accumulator *)args->partials + (pixel * args->channels + channel);
     if (args->channels % CHUNK_RESULTS) {
-        ROLLED for (int split = first_split; split < args->splits; split += team) {
+        _Pragma("unroll 4") for (int split = first_split; split < args->splits; split += team) {
             UNROLL for (int i = 0; i < CHUNK_RESULTS; i++) {
                 sums[i] += channel + i < args->channels ? run[split * args->pitch + i] : 0;
             }

@@ -4,7 +4,8 @@
  * rows of output that are under way, and these:
  *
  *     load_filter    gives a thread its part; it may use the room of the sums
- *     add_row        adds a staged row to those sums and to a new row's, and stores the oldest
+ *     read_row       makes `operands` of a staged row, a step ahead of their use
+ *     add_row        adds them to those sums and to a new row's, and stores the oldest
  */
 #ifndef AW_OPS_CONV_GROUPED_ROWS_SLIDE_CUH
 #define AW_OPS_CONV_GROUPED_ROWS_SLIDE_CUH
@@ -36,15 +37,21 @@ DEVICE drain drain_of(const aw_rows_args *args, share ours) {
     return rows;
 }
 
-DEVICE void write_row(const aw_epilogue_args *epilogue, drain *rows, const char *finished) {
-    float values[OUTPUT_TURNS * CHUNK_RESULTS], bias[OUTPUT_TURNS * CHUNK_RESULTS];
+DEVICE void read_sums(float values[OUTPUT_TURNS * CHUNK_RESULTS], const char *finished) {
     UNROLL for (int i = 0; i < OUTPUT_TURNS * 2; i++) {
         chunk_view four = {*(const chunk *)(finished + i / 2 * TURN_PIXELS * SUM_PIXEL_BYTES +
                                             sums_at(own_pixel(0), 2 * own_chunk() + i % 2))};
         UNROLL for (int e = 0; e < CHUNK_SUMS; e++) {
             values[i * CHUNK_SUMS + e] = four.sums[e];
-            bias[i * CHUNK_SUMS + e] = rows->bias[i % 2 * CHUNK_SUMS + e];
         }
+    }
+}
+
+DEVICE void write_row(const aw_epilogue_args *epilogue, drain *rows,
+                      float values[OUTPUT_TURNS * CHUNK_RESULTS]) {
+    float bias[OUTPUT_TURNS * CHUNK_RESULTS];
+    UNROLL for (int i = 0; i < OUTPUT_TURNS * CHUNK_RESULTS; i++) {
+        bias[i] = rows->bias[i % CHUNK_RESULTS];
     }
     epilogue_store_runs(epilogue, OUTPUT_TURNS, CHUNK_RESULTS, values, bias, rows->place);
     UNROLL for (int turn = 0; turn < OUTPUT_TURNS; turn++) {
@@ -72,27 +79,46 @@ KERNEL(THREADS, RESIDENT) ENTRY(const aw_rows_args given) {
     load_filter(args, ours, &weights);
     drain output = drain_of(args, ours);
 
+    /* What a step reads from shared memory arrives while it multiplies. */
     sums live = {};
+    float values[OUTPUT_TURNS * CHUNK_RESULTS];
     int reading = 0, filling = (STAGES - 1) * ROW_BYTES;
+    copies_wait(STAGES - 2);
+    barrier();
+    operands next = read_row(stages);
     ROLLED for (int step = first; step < ours.rows; step++) {
-        copies_wait(STAGES - 2);
-        barrier();
-        fetch_row(&input, stages + filling, end);
-        copies_commit();
-#if VARIANT == 1
-        add_row(&live, stages + reading, &weights, finished + (step & 1) * AW_ROWS_SUM_BYTES);
-#endif
-        if (step > 0)
-            write_row(&args->slide.epilogue, &output, finished + (~step & 1) * AW_ROWS_SUM_BYTES);
-#if VARIANT == 0
-        add_row(&live, stages + reading, &weights, finished + (step & 1) * AW_ROWS_SUM_BYTES);
-#endif
+        operands current = next;
+        int freed = filling;
         filling = reading;
         reading = reading == (STAGES - 1) * ROW_BYTES ? 0 : reading + ROW_BYTES;
+        copies_wait(STAGES - 3);
+        barrier();
+#if VARIANT == 0
+        next = read_row(stages + reading);
+        read_sums(values, finished + (~step & 1) * AW_ROWS_SUM_BYTES);
+        fetch_row(&input, stages + freed, end);
+        copies_commit();
+        add_row(&live, &current, &weights, finished + (step & 1) * AW_ROWS_SUM_BYTES);
+#elif VARIANT == 1
+        fetch_row(&input, stages + freed, end);
+        copies_commit();
+        add_row(&live, &current, &weights, finished + (step & 1) * AW_ROWS_SUM_BYTES);
+        read_sums(values, finished + (~step & 1) * AW_ROWS_SUM_BYTES);
+        next = read_row(stages + reading);
+#else
+        read_sums(values, finished + (~step & 1) * AW_ROWS_SUM_BYTES);
+        next = read_row(stages + reading);
+        add_row(&live, &current, &weights, finished + (step & 1) * AW_ROWS_SUM_BYTES);
+        fetch_row(&input, stages + freed, end);
+        copies_commit();
+#endif
+        if (step > 0)
+            write_row(&args->slide.epilogue, &output, values);
     }
     copies_wait(0);
     barrier();
-    write_row(&args->slide.epilogue, &output, finished + (~ours.rows & 1) * AW_ROWS_SUM_BYTES);
+    read_sums(values, finished + (~ours.rows & 1) * AW_ROWS_SUM_BYTES);
+    write_row(&args->slide.epilogue, &output, values);
 }
 
 #endif

@@ -35,16 +35,24 @@ DEVICE void load_filter(const aw_rows_args *args, share ours, filter *weights) {
     }
 }
 
-DEVICE void add_row(sums *live, const char *row, const filter *weights, char *finished) {
+/* The lane's six columns. */
+typedef struct operands {
+    u64 pixel[6];
+} operands;
+
+DEVICE operands read_row(const char *row) {
     int strip = lane_id() / 4, column = lane_id() % 4;
+    operands input;
+    UNROLL for (int i = 0; i < 6; i++) {
+        input.pixel[i] = column + 4 * i < SPAN ? read_pixel(row, strip * SPAN + column + 4 * i) : 0;
+    }
+    return input;
+}
+
+DEVICE void add_row(sums *live, const operands *input, const filter *weights, char *finished) {
     pixel_pair eighths[3];
     UNROLL for (int i = 0; i < 3; i++) {
-        u64 pixels[2] = {0, 0};
-        UNROLL for (int j = 0; j < 2; j++) {
-            if (column + 8 * i + 4 * j < SPAN)
-                pixels[j] = read_pixel(row, strip * SPAN + column + 8 * i + 4 * j);
-        }
-        eighths[i] = pair_up(pixels[0], pixels[1]);
+        eighths[i] = pair_up(input->pixel[2 * i], input->pixel[2 * i + 1]);
     }
     float oldest[PLANES][4];
     UNROLL for (int age = 0; age < SIDE; age++) {
@@ -58,7 +66,7 @@ DEVICE void add_row(sums *live, const char *row, const filter *weights, char *fi
             multiply_half(to, a, weights->band[plane][SIDE - 1 - age]);
         }
     }
-    char *to = finished + sums_at(strip * COLUMNS + column, wave_id());
+    char *to = finished + sums_at(lane_id() / 4 * COLUMNS + lane_id() % 4, wave_id());
     UNROLL for (int e = 0; e < 4; e++) {
         store_sums(to + 4 * e * SUM_PIXEL_BYTES, oldest[0][e], oldest[1][e], oldest[2][e],
                    oldest[3][e]);

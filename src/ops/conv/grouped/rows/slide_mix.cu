@@ -27,18 +27,28 @@ DEVICE void load_filter(const aw_rows_args *args, share ours, filter *weights) {
     }
 }
 
-DEVICE void add_row(sums *live, const char *row, const filter *weights, char *finished) {
+typedef struct operands {
+    a_fragment shifted[WAVE_STRIPS][SIDE];
+} operands;
+
+DEVICE operands read_row(const char *row) {
+    operands input;
+    UNROLL for (int i = 0; i < WAVE_STRIPS * SIDE; i++) {
+        ptx_ldmatrix_x4(input.shifted[i / SIDE][i % SIDE].words,
+                        quarter_line(row, i / SIDE, i % SIDE, lane_id() / 8 % 2, lane_id() / 16));
+    }
+    return input;
+}
+
+DEVICE void add_row(sums *live, const operands *input, const filter *weights, char *finished) {
     UNROLL for (int strip = 0; strip < WAVE_STRIPS; strip++) {
         sum_fragment rows[SIDE];
         UNROLL for (int age = 0; age < SIDE; age++) {
             rows[age] = age < SIDE - 1 ? live->row[strip][age] : zero_sums();
         }
         UNROLL for (int x = 0; x < SIDE; x++) {
-            a_fragment a;
-            ptx_ldmatrix_x4(a.words,
-                            quarter_line(row, strip, x, lane_id() / 8 % 2, lane_id() / 16));
             UNROLL for (int age = 0; age < SIDE; age++) {
-                multiply(&rows[age], &a, &weights->tap[(SIDE - 1 - age) * SIDE + x]);
+                multiply(&rows[age], &input->shifted[strip][x], &weights->tap[(SIDE - 1 - age) * SIDE + x]);
             }
         }
         UNROLL for (int age = 1; age < SIDE; age++) {

@@ -11,11 +11,12 @@ enum { UNIT = 16, MOST_BANDS = 1 << 12 };
 /* Mixing, weights, side, stages, resident. A configuration names a row, so add new ones at the end.
  */
 static const aw_rows_kernel rows_kernels[] = {
-    {false, false, 3, 6, 2}, {false, false, 5, 6, 1}, {false, false, 7, 6, 1},
-    {true, false, 3, 6, 2},  {false, true, 3, 4, 2},  {false, true, 5, 4, 1},
-    {false, true, 7, 4, 1},  {true, true, 3, 4, 1},
-    {false, false, 3, 3, 2}, {false, false, 7, 10, 1}, {true, false, 3, 3, 2}, {false, true, 7, 7, 1},
-    {true, true, 3, 8, 1}, {false, false, 7, 6, 1, 1}, {true, false, 3, 6, 2, 1}, {false, false, 3, 6, 2, 1},
+    {false, false, 3, 5, 2}, {false, false, 5, 6, 1}, {false, false, 7, 6, 1},
+    {true, false, 3, 6, 1},  {false, true, 3, 5, 2},  {false, true, 5, 5, 1},
+    {false, true, 7, 6, 1},  {true, true, 3, 5, 1},
+    {false, false, 3, 5, 2, 1}, {false, false, 3, 5, 2, 2}, {false, false, 7, 6, 1, 1}, {false, false, 7, 6, 1, 2},
+    {true, false, 3, 6, 1, 1}, {true, false, 3, 6, 1, 2}, {false, true, 3, 5, 2, 1}, {false, true, 7, 6, 1, 1}, {true, true, 3, 5, 1, 1},
+    {false, false, 7, 4, 1, 2}, {true, false, 3, 4, 1, 2}, {false, true, 7, 4, 1, 1}, {true, true, 3, 4, 1, 1},
 };
 
 static bool is_compiled(const aw_rows_kernel *kernel, const aw_device_info *device) {

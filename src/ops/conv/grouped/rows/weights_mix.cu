@@ -15,22 +15,33 @@ typedef struct gradients {
     a_fragment strip[WAVE_STRIPS];
 } gradients;
 
-DEVICE void read_gradients(gradients *to, const char *row) {
+typedef struct operands {
+    b_fragment shifted[WAVE_STRIPS][SIDE];
+    gradients output;
+} operands;
+
+DEVICE operands read_rows(const char *input, const char *output) {
+    int odd = lane_id() / 8 % 2, late = lane_id() / 16;
+    operands both;
     UNROLL for (int strip = 0; strip < WAVE_STRIPS; strip++) {
-        ptx_ldmatrix_x4_trans(to->strip[strip].words,
-                              quarter_line(row, strip, 0, lane_id() / 16, lane_id() / 8 % 2));
+        ptx_ldmatrix_x4_trans(both.output.strip[strip].words,
+                              quarter_line(output, strip, 0, late, odd));
+        UNROLL for (int x = 0; x < SIDE; x++) {
+            ptx_ldmatrix_x4_trans(both.shifted[strip][x].words,
+                                  quarter_line(input, strip, x, odd, late));
+        }
     }
+    return both;
 }
 
-DEVICE void add_row(sums *total, const char *row, const gradients live[SIDE]) {
-    UNROLL for (int i = 0; i < WAVE_STRIPS * SIDE; i++) {
-        int strip = i / SIDE, x = i % SIDE;
-        b_fragment b;
-        ptx_ldmatrix_x4_trans(b.words,
-                              quarter_line(row, strip, x, lane_id() / 8 % 2, lane_id() / 16));
-        UNROLL for (int y = 0; y < SIDE; y++) {
-            multiply(&total->tap[y * SIDE + x], &live[y].strip[strip], &b);
-        }
+DEVICE gradients gradients_of(const operands *both) {
+    return both->output;
+}
+
+DEVICE void add_row(sums *total, const operands *both, const gradients live[SIDE]) {
+    UNROLL for (int i = 0; i < WAVE_STRIPS * TAPS; i++) {
+        int strip = i / TAPS, tap = i % TAPS;
+        multiply(&total->tap[tap], &live[tap / SIDE].strip[strip], &both->shifted[strip][tap % SIDE]);
     }
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
+#include "ops/conv/grouped/fitted.h"
 #include "ops/conv/hopper/cost.h"
 
 #include <anywave/target.h>
@@ -31,7 +32,13 @@ typedef struct model {
 
 #define HOPPER_CONSTANT(name, value) {#name, &aw_hopper.name},
 static const constant hopper[] = {AW_HOPPER_COSTS(HOPPER_CONSTANT)};
-static const model models[] = {{"hopper", hopper, AW_COUNT(hopper)}};
+#define WINDOW_CONSTANT(name, value) {#name, &aw_window_costs.name},
+static const constant window[] = {AW_WINDOW_COSTS(WINDOW_CONSTANT)};
+#define ROWS_CONSTANT(name, value) {#name, &aw_rows_costs.name},
+static const constant rows[] = {AW_ROWS_COSTS(ROWS_CONSTANT)};
+static const model models[] = {{"hopper", hopper, AW_COUNT(hopper)},
+                               {"grouped_window", window, AW_COUNT(window)},
+                               {"grouped_rows", rows, AW_COUNT(rows)}};
 
 typedef struct fit {
     const model *model;
@@ -157,7 +164,7 @@ static aw_status run(fit *f, const char *target, bool check, char **paths) {
 }
 
 int main(int argc, char **argv) {
-    static fit f;
+    static fit f = {.device.size = sizeof f.device};
     int check = argc > 1 && !strcmp(argv[1], "--check");
     for (int i = 0; argc > check + 3 && i < AW_COUNT(models); i++)
         if (!strcmp(models[i].prefix, argv[check + 1]))

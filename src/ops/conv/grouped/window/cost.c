@@ -2,31 +2,13 @@
  * constants are fitted to an H100, as docs/grouped-kernels.md describes. */
 #include "base/arithmetic.h"
 #include "ops/conv/gpu/partials.h"
+#include "ops/conv/grouped/fitted.h"
 #include "ops/conv/grouped/window/layout.h"
 #include "tile/family.h"
 
 #include <math.h>
 
-/* Cycles of a wave's scheduler. */
-static const double per_thread = 460, per_patch = 270, per_piece = 120, per_access = 13,
-                    per_matrix_access = 29, per_kept_sum = 3.7, per_summed_weight = 12,
-                    per_staged_weight = 0.25;
-
-/* Products' time over the peak's. */
-static const double fma_slowness = 1.4, matrix_slowness = 0.68;
-
-/* Cycles of the first cache. */
-static const double per_line = 2.7;
-
-/* Shares of the traffic that come from memory again, and the share of the cache that saves them. */
-static const double border_misses = 0.014, sector_misses = 0.21, prefetch_misses = 0.34,
-                    gradient_prefetch_misses = 0.14, cache_reach = 0.27, piece_misses = 3.2,
-                    unprefetched_loss = 0.13;
-
-/* Microseconds; how much slower a lone wave runs; the share of a block's life that overlaps
- * nothing. */
-static const double launch = 5.1, patch_wait = 0.67, step_wait = 0.084,
-                    prefetched_step_wait = 0.023, stalls = 1.1, tail = 0.092;
+aw_window_fitted aw_window_costs = {AW_WINDOW_COSTS(AW_FITTED_VALUE)};
 
 /* What one thread does. */
 typedef struct work {
@@ -76,13 +58,15 @@ static double memory_microseconds(const aw_window_layout *layout, const aw_devic
     double pieces = weights ? args->piece_count : 1;
     double sectors = 4.0 * window->words * args->teams.teams.value / 32;
     double scattered = args->teams.interleaved ? 1 / (sectors * sectors) : 0;
-    double misses = border_misses * (reads * pieces - 1) +
-                    sector_misses * scattered * (1 + piece_misses * (fmin(pieces, 8) - 1));
-    misses += args->foresight ? prefetch_misses * scattered + gradient_prefetch_misses * weights
-                              : unprefetched_loss;
+    double misses = aw_window_costs.border_misses * (reads * pieces - 1) +
+                    aw_window_costs.sector_misses * scattered *
+                        (1 + aw_window_costs.piece_misses * (fmin(pieces, 8) - 1));
+    misses += args->foresight ? aw_window_costs.prefetch_misses * scattered +
+                                    aw_window_costs.gradient_prefetch_misses * weights
+                              : aw_window_costs.unprefetched_loss;
     double once = aw_slide_memory_microseconds(layout->slide, device);
     double cache = (double)device->cache_bytes / aw_bytes_per_microsecond(device);
-    return once * (1 + misses * once / (once + cache_reach * cache));
+    return once * (1 + misses * once / (once + aw_window_costs.cache_reach * cache));
 }
 
 /* Staging the filters, or adding up the threads' sums. */
@@ -92,10 +76,11 @@ static double weight_cycles(const aw_window_layout *layout) {
     double weights = (double)(aw_window_lanes(window, layout->slide->conv->dtype) * window->height *
                               window->width);
     if (window->job != AW_WINDOW_WEIGHTS)
-        return weights * args->piece_count * args->teams.teams.value * per_staged_weight;
+        return weights * args->piece_count * args->teams.teams.value *
+               aw_window_costs.per_staged_weight;
     if (window->product != AW_WINDOW_FMA)
-        return weights * per_kept_sum;
-    return weights * (log2(args->teams.members.value) + 1) * per_summed_weight;
+        return weights * aw_window_costs.per_kept_sum;
+    return weights * (log2(args->teams.members.value) + 1) * aw_window_costs.per_summed_weight;
 }
 
 /* What a wave asks of its scheduler, or of the unit that multiplies where that is the slower. */
@@ -103,18 +88,19 @@ static double wave_cycles(const aw_window_layout *layout, const aw_device_info *
                           const work *thread) {
     bool fma = layout->window->product == AW_WINDOW_FMA;
     double accesses = thread->accesses + 2 * layout->args.foresight;
-    double stepping = accesses * (fma ? per_access : per_matrix_access) +
-                      (layout->window->job == AW_WINDOW_PIECES ? per_piece : 0);
-    double others =
-        per_thread + weight_cycles(layout) + per_patch * thread->patches + stepping * thread->steps;
+    double stepping =
+        accesses * (fma ? aw_window_costs.per_access : aw_window_costs.per_matrix_access) +
+        (layout->window->job == AW_WINDOW_PIECES ? aw_window_costs.per_piece : 0);
+    double others = aw_window_costs.per_thread + weight_cycles(layout) +
+                    aw_window_costs.per_patch * thread->patches + stepping * thread->steps;
     aw_matrix_unit unit =
         aw_matrix_unit_of(device, fma ? AW_F32 : layout->slide->conv->dtype, false);
     double in_block =
         AW_TEAM_THREADS * (fma ? 1 : 64); /* multiply-adds in one product of each thread */
     double multiplying = thread->products * in_block * aw_cycles_per_microsecond(device) /
                          unit.products_per_microsecond;
-    return fma ? others + fma_slowness * multiplying
-               : aw_slower_of(others, matrix_slowness * multiplying);
+    return fma ? others + aw_window_costs.fma_slowness * multiplying
+               : aw_slower_of(others, aw_window_costs.matrix_slowness * multiplying);
 }
 
 double aw_window_microseconds(const aw_window_layout *layout, const aw_device_info *device) {
@@ -122,16 +108,20 @@ double aw_window_microseconds(const aw_window_layout *layout, const aw_device_in
     work thread = work_of(layout);
     double clock = aw_cycles_per_microsecond(device);
     double issuing = wave_cycles(layout, device, &thread) / clock;
-    double caching = per_line * thread.steps * thread.accesses * lines_of(layout) / clock;
-    double waits = patch_wait * thread.patches +
-                   (layout->args.foresight ? prefetched_step_wait : step_wait) * thread.steps;
-    double life = waits + stalls * issuing;
+    double caching =
+        aw_window_costs.per_line * thread.steps * thread.accesses * lines_of(layout) / clock;
+    double waits = aw_window_costs.patch_wait * thread.patches +
+                   (layout->args.foresight ? aw_window_costs.prefetched_step_wait
+                                           : aw_window_costs.step_wait) *
+                       thread.steps;
+    double life = waits + aw_window_costs.stalls * issuing;
 
     double blocks = (double)aw_ceil_div(layout->blocks * layout->splits, device->processors);
     double running = aw_slower_of(blocks * aw_slower_of(issuing, caching),
                                   ceil(blocks / layout->window->resident) * life);
     double summing =
         slide->weight_gradient ? aw_partials_microseconds(slide->conv, device, layout->splits) : 0;
-    return launch + aw_slower_of(memory_microseconds(layout, device, &thread), running) +
-           tail * life + summing;
+    return aw_window_costs.launch +
+           aw_slower_of(memory_microseconds(layout, device, &thread), running) +
+           aw_window_costs.tail * life + summing;
 }

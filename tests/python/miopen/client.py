@@ -65,7 +65,9 @@ def ask(kind, name, *arguments):
 
 def create(kind):
     """Create{kind}'s object, which Destroy{kind} gets when Python drops it."""
-    return Handle.create(lambda out: call(f"Create{kind}", out), lambda it: call(f"Destroy{kind}", it))
+    return Handle.create(
+        lambda out: call(f"Create{kind}", out), lambda it: call(f"Destroy{kind}", it)
+    )
 
 
 def describe(shape, strides=None, dtype=torch.float32):

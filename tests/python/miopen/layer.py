@@ -49,14 +49,32 @@ class Pass:
         output = self.session.blank(self.like, self.offset)
         workspace = self.session.workspace(solution.workspace)
         operands = self.session.handle, *self.swapped, self.conv, output
-        call(f"Convolution{self.name}Immediate", *operands, workspace, solution.workspace, solution.id)
+        call(
+            f"Convolution{self.name}Immediate",
+            *operands,
+            workspace,
+            solution.workspace,
+            solution.id,
+        )
         return output.get()
 
 
 class Layer:
     def __init__(
-        self, session, x, w, *, pad=0, stride=1, dilation=1, groups=1, mode=0, extra=0,
-        dtype=torch.float32, layout=torch.Tensor.contiguous, offset=0,
+        self,
+        session,
+        x,
+        w,
+        *,
+        pad=0,
+        stride=1,
+        dilation=1,
+        groups=1,
+        mode=0,
+        extra=0,
+        dtype=torch.float32,
+        layout=torch.Tensor.contiguous,
+        offset=0,
     ):
         self.session, self.offset, axes = session, offset, len(x) - 2
         pad, stride, dilation, extra = (
@@ -70,7 +88,9 @@ class Layer:
 
         x, w = (layout(torch.randn(shape).to(dtype)) for shape in (x, w))
         exact_x, exact_w = (value.requires_grad_() for value in exact(x.clone(), w.clone()))
-        y = torch.convolution(exact_x, exact_w, None, stride, pad, dilation, mode == 1, extra, groups)
+        y = torch.convolution(
+            exact_x, exact_w, None, stride, pad, dilation, mode == 1, extra, groups
+        )
         dy = layout(torch.randn(y.shape).to(dtype))
         y.backward(dy.double())
         self.x, self.w, self.dy = (session.put(value, offset) for value in (x, w, dy))

@@ -6,7 +6,18 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 from accuracy import assert_accurate
-from client import BAD_PARM, ONE, ZERO, Performance, Session, ask, call, channels_last, describe, status
+from client import (
+    BAD_PARM,
+    ONE,
+    ZERO,
+    Performance,
+    Session,
+    ask,
+    call,
+    channels_last,
+    describe,
+    status,
+)
 from layer import Layer
 
 from anywave import _capi
@@ -18,11 +29,31 @@ LAYERS = {
     "half": {**PLAIN, "dtype": torch.float16, "layout": channels_last},
     "bfloat": {**PLAIN, "dtype": torch.bfloat16},
     "double": {**PLAIN, "dtype": torch.float64},
-    "uneven": {"x": (2, 6, 12, 9), "w": (4, 3, 3, 2), "pad": [2, 0], "stride": [1, 3], "dilation": [2, 1], "groups": 2},
+    "uneven": {
+        "x": (2, 6, 12, 9),
+        "w": (4, 3, 3, 2),
+        "pad": [2, 0],
+        "stride": [1, 3],
+        "dilation": [2, 1],
+        "groups": 2,
+    },
     "depthwise": {"x": (2, 8, 10, 10), "w": (8, 1, 3, 3), "stride": 2, "groups": 8, "mode": 3},
-    "transposed": {"x": (2, 6, 5, 4), "w": (6, 2, 3, 3), "pad": 1, "stride": 2, "extra": [1, 0], "groups": 2, "mode": 1},
+    "transposed": {
+        "x": (2, 6, 5, 4),
+        "w": (6, 2, 3, 3),
+        "pad": 1,
+        "stride": 2,
+        "extra": [1, 0],
+        "groups": 2,
+        "mode": 1,
+    },
     "line": {"x": (3, 4, 30), "w": (5, 4, 7), "pad": 3},
-    "volume": {"x": (1, 4, 5, 6, 7), "w": (8, 4, 2, 3, 3), "pad": [0, 1, 1], "layout": channels_last},
+    "volume": {
+        "x": (1, 4, 5, 6, 7),
+        "w": (8, 4, 2, 3, 3),
+        "pad": [0, 1, 1],
+        "layout": channels_last,
+    },
     "misaligned": {**PLAIN, "dtype": torch.float16, "layout": channels_last, "offset": 1},
 }
 
@@ -186,7 +217,10 @@ def test_bad_calls_leave_the_handle_usable(cpu):
     ]:
         assert status("ConvolutionForward", *operands, None, 0) == BAD_PARM
     results = c.byref(c.c_int()), c.byref(Performance()), None, 0, False
-    assert status("FindConvolutionForwardAlgorithm", cpu.handle, x, w, conv, y, 0, *results) == BAD_PARM
+    assert (
+        status("FindConvolutionForwardAlgorithm", cpu.handle, x, w, conv, y, 0, *results)
+        == BAD_PARM
+    )
     assert y.get().isnan().all()
     assert_accurate(forward.run(0, 0), forward.expected)
 

@@ -1,0 +1,31 @@
+"""Which device a handle gets. test_miopen_interface.py runs this with two GPUs of each vendor."""
+
+import ctypes as c
+import os
+
+import pytest
+from client import Session, ask, create
+from layer import Layer
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _second_devices_are_current():
+    driver, context = c.CDLL(os.environ["ANYWAVE_HIP_LIBRARY"]), c.c_void_p()
+    assert driver.hipSetDevice(1) == 0
+    assert driver.cuDevicePrimaryCtxRetain(c.byref(context), 1) == 0
+    assert driver.cuCtxPushCurrent_v2(context) == 0
+
+
+@pytest.mark.parametrize(
+    ("asked", "expected"),
+    [("", "hip:1"), ("hip", "hip:1"), ("hip:0", "hip:0"), ("cuda", "cuda:1"), ("cpu", "cpu")],
+)
+def test_the_setting_and_then_the_current_device_choose(setting, capfd, asked, expected):
+    session = Session(expected)
+    if asked:
+        setting("device", asked)
+    session.handle = create("")
+    assert ask(c.c_void_p, "GetStream", session.handle) is None
+    setting("log", "info")
+    Layer(session, (2, 16, 9, 11), (24, 16, 3, 3), pad=1).passes[0].workspace_size()
+    assert f"--device {expected}" in capfd.readouterr().err

@@ -19,3 +19,11 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 add_executable(bench_fit fit/main.c fit/sweep.c)
 target_link_libraries(bench_fit PRIVATE anywave_objects PkgConfig::JANSSON)
+
+# The processor's peak, for search.py.
+include(CheckCCompilerFlag)
+check_c_compiler_flag(-march=native ANYWAVE_HAS_NATIVE)
+add_executable(fma_peak fma_peak.c)
+target_compile_options(fma_peak PRIVATE -O3 -ffp-contract=fast
+                                        $<$<BOOL:${ANYWAVE_HAS_NATIVE}>:-march=native>)
+target_link_libraries(fma_peak PRIVATE Threads::Threads)

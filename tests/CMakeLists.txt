@@ -68,7 +68,11 @@ if(STAND_IN_TARGETS)
     anywave_test(topk_${target} LABELS simulator ENVIRONMENT ANYWAVE_DEVICE=${device}
       COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/sim/run --build ${PROJECT_BINARY_DIR} --processors 2
               ${target} $<TARGET_FILE:test_topk> small)
+    anywave_test(knn_${target} LABELS simulator ENVIRONMENT ANYWAVE_DEVICE=${device}
+      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/sim/run --build ${PROJECT_BINARY_DIR} --processors 2
+              ${target} $<TARGET_FILE:test_knn> small)
   endforeach()
+  simulated_solvers(kmeans gfx1100 1 --operators --count 4 --solver gpu_kmeans)
   simulated_solvers(softmax gfx90a 1 --operators --count 20 --solver gpu_softmax)
   simulated_solvers(matmul sm_80 1 --operators --count 2 --solver gpu_matmul --dtype f16)
   foreach(target sm_80 gfx90a gfx1100)

@@ -18,6 +18,8 @@ from ._errors import (
 )
 from ._index import Index, index_factory, read_index, write_index
 from ._kinds.array import Array
+from ._kmeans import kmeans, kmeans_step
+from ._knn import knn, knn_streamed
 from ._library import lib as _lib
 from ._plan import PackedWeights, Plan, Verdict
 from ._settings import configure, settings
@@ -54,6 +56,10 @@ __all__ = [
     "device",
     "devices",
     "index_factory",
+    "kmeans",
+    "kmeans_step",
+    "knn",
+    "knn_streamed",
     "read_index",
     "settings",
     "topk",

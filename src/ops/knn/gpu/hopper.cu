@@ -6,14 +6,15 @@
 #define WGMMA_A_TRANSPOSED 0
 #define WGMMA_B_TRANSPOSED 0
 
+#include "ops/select/entry.cuh"
 #include "tile/element.cuh"
 #include "tile/hopper.cuh"
+
+#include "ops/knn/gpu/hopper_args.h"
 
 #define TILE_QUERIES AW_KNN_HOPPER_QUERIES
 
 #include "ops/knn/gpu/sieve.cuh"
-
-#include "ops/knn/gpu/hopper_args.h"
 
 #define STAGES AW_KNN_HOPPER_STAGES
 #define DEPTH AW_KNN_HOPPER_DEPTH

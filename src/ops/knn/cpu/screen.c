@@ -3,6 +3,7 @@
 #include "ops/knn/cpu/screen.h"
 
 #include "base/arithmetic.h"
+#include "simd/lookahead.h"
 
 enum { WORD = 4 };
 
@@ -191,6 +192,18 @@ static void screen_panel(screen *all, aw_rows panel, int64_t first_row, aw_looka
     }
 }
 
+/* Brings a panel into the cache during the products of the one before it. */
+static aw_sweep sweep_panel(const screen *all, int64_t first) {
+    const aw_knn_vectors *base = &all->job->search.base;
+    int64_t rows = aw_min(all->job->panel_rows, all->item->end_row - first);
+    if (rows <= 0)
+        return (aw_sweep){0};
+    const aw_extent extents[AW_MAX_EXTENTS] = {
+        {rows, base->pitch}, {base->dimension, base->step}, {1}, {1}, {1}, {1}};
+    return aw_sweep_of(base->at + first * base->pitch, base->dtype, extents,
+                       (double)(rows * all->terms * all->item->queries.count));
+}
+
 void aw_knn_screen_item(const aw_knn_job *job, aw_knn_item *item) {
     const aw_knn_vectors *base = &job->search.base;
     screen all = furnish(job, &item->room);
@@ -208,6 +221,7 @@ void aw_knn_screen_item(const aw_knn_job *job, aw_knn_item *item) {
         pack_queries(&all, first);
     for (int64_t first = item->first_row; first < item->end_row; first += job->panel_rows) {
         int64_t count = aw_min(job->panel_rows, item->end_row - first);
-        screen_panel(&all, aw_knn_read(job->simd, base, first, count, item->panel), first, NULL);
+        aw_lookahead next = {sweep_panel(&all, first + count)};
+        screen_panel(&all, aw_knn_read(job->simd, base, first, count, item->panel), first, &next);
     }
 }

@@ -1,5 +1,6 @@
 /* cpu_knn_screen: its configurations, their estimates, and its steps. */
 #include "base/arithmetic.h"
+#include "base/os_cpu.h"
 #include "ops/knn/cpu/screen.h"
 
 enum { BF16, ROWS, COLUMNS };
@@ -55,11 +56,17 @@ static aw_status offer(const aw_problem *problem, const aw_device_info *device, 
             for (int columns = 32; columns <= 128; columns *= 2) {
                 aw_config config = {{bf16, rows, columns}};
                 aw_knn_job job = job_of(spec, device, &config);
-                double liking = rows == 192 && columns == 64 ? 1 : 1.2;
+                double liking = rows == 96 && columns == 64 ? 1 : 1.2;
                 aw_offers_add(offers,
                               (aw_offer){config, liking * estimate(&job, device->processors)});
             }
     return AW_OK;
+}
+
+static aw_status enable_amx(aw_device *device, void *arguments) {
+    (void)device;
+    (void)arguments;
+    return aw_os_enable_amx();
 }
 
 static aw_status build(const aw_problem *problem, const aw_device_info *device,
@@ -71,6 +78,8 @@ static aw_status build(const aw_problem *problem, const aw_device_info *device,
                                           job.search.base.dimension * (int64_t)sizeof(float));
     aw_step step = {
         .task = aw_knn_survey, .tasks = 1, .arguments = &job, .argument_bytes = sizeof job};
+    if (job.bf16 && job.simd->pairs == AW_PAIRS_IN_RUNS)
+        step.prepare = enable_amx;
     aw_knn_bind(&step, &job.search, spec);
     aw_step_bind(&step, &job.frame, frame);
     AW_TRY(aw_program_add(program, &step));

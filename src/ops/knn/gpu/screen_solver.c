@@ -59,9 +59,9 @@ static double estimate(const aw_knn_scheme *scheme, const aw_knn_builder *builde
     double measuring = aw_knn_measure_microseconds(&search, device, candidates);
     search.base.dimension = search.base.count = 1;
     double merging = aw_knn_measure_microseconds(&search, device, groups) / 2;
-    double listing = 4 * candidates * (double)search.queries.count / device->processors /
+    double listing = 30 * candidates * (double)search.queries.count / device->processors /
                      aw_cycles_per_microsecond(device);
-    double slab = batches * (10 + sample.microseconds + collect.microseconds) + merging + listing +
+    double slab = batches * (40 + sample.microseconds + collect.microseconds) + merging + listing +
                   measuring + packing * (scheme->slabs > 1 ? batches : 1);
     return 10 + (double)scheme->slabs * slab;
 }

@@ -145,5 +145,5 @@ double aw_knn_measure_microseconds(const aw_knn_search *search, const aw_device_
     bool cached = (double)search->base.count * row_bytes < 0.5 * (double)device->cache_bytes;
     double reading = rows * row_bytes / aw_bytes_per_microsecond(device) / (cached ? 1.7 : 0.85);
     double issuing = instructions / 3 / device->processors / aw_cycles_per_microsecond(device);
-    return 5 + queries * fmax(reading, issuing);
+    return 8 + queries * fmax(reading, issuing);
 }

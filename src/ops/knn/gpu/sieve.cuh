@@ -9,7 +9,9 @@
 
 typedef struct sieve {
     int first_query, segment, first_tile, end_tile;
-    u32 *counts; /* TILE_QUERIES of them, in shared memory */
+    u32 *counts;    /* TILE_QUERIES of them, in shared memory */
+    u32 *positions; /* the list of the tile's first query */
+    u32 pitch;      /* between the queries' lists */
 } sieve;
 
 /* Blocks that run together share a segment, and so its rows in the cache. A barrier must follow. */
@@ -21,6 +23,9 @@ DEVICE sieve sieve_start(const aw_knn_screen_args *args, u32 *counts) {
     own.first_tile = own.segment * tiles;
     own.end_tile = MIN(own.first_tile + tiles, args->tiles);
     own.counts = counts;
+    own.pitch = args->candidates.segments * args->candidates.capacity;
+    own.positions = args->candidates.positions + (i64)own.first_query * own.pitch +
+                    own.segment * args->candidates.capacity;
     if (thread_id() < TILE_QUERIES)
         counts[thread_id()] = 0;
     return own;
@@ -45,8 +50,7 @@ DEVICE void add_candidate(const aw_knn_screen_args *args, const sieve *own, int 
                           u32 position) {
     u32 slot = atomic_add(&own->counts[query], 1);
     if (slot < (u32)args->candidates.capacity)
-        args->candidates.positions[list_of(args, own, query) * args->candidates.capacity + slot] =
-            position;
+        in_device_memory(own->positions)[query * own->pitch + slot] = position;
 }
 
 /* After a barrier. */

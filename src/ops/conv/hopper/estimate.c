@@ -84,10 +84,11 @@ static double patch_cycles(const workload *w) {
 /* Loads are held up by their bytes, by their boxes, or by a short ring. */
 static double fetch_cycles(const workload *w, const aw_device_info *device) {
     const aw_gather_memory *memory = w->memory;
+    double streamed = memory->resident ? 0 : w->taps;
     double bytes =
-        w->taps * w->columns * w->variant->slot_bytes + w->slabs * w->layout->patch.fetched_bytes;
+        streamed * w->columns * w->variant->slot_bytes + w->slabs * w->layout->patch.fetched_bytes;
     double waits = fmax(w->slabs / (memory->inputs.stages - 1),
-                        w->taps / memory->bundle / (memory->weights.stages - 1));
+                        streamed / memory->bundle / fmax(memory->weights.stages - 1, 1));
     return aw_overlapped(
         aw_overlapped(aw_fetch_cycles(bytes, w->tiles, device), w->slabs * patch_cycles(w)),
         waits * aw_hopper.latency);

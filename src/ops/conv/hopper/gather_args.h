@@ -86,6 +86,7 @@ typedef struct aw_gather_memory {
     aw_ring_args landing; /* boxes that wait to be turned */
     aw_ring_args parked;  /* panels that wait to be stored, or no stages */
     int bundle;           /* taps in a stage of weights */
+    int resident;         /* the ring holds all the weights that a block ever needs */
     int store_offset, buffer_bytes, spare_offset;
 } aw_gather_memory;
 

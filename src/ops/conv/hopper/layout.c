@@ -9,7 +9,7 @@
 
 #include <math.h>
 
-enum { LEAST_LANDING_STAGES = 3, SPARE_BYTES = 128 };
+enum { LEAST_LANDING_STAGES = 3, SPARE_BYTES = 128, LARGEST_BUNDLE = 32 /* a tap to a lane */ };
 enum { LEAST_WEIGHT_BYTES = 48 << 10, LARGEST_BUNDLE_BYTES = 20 << 10 };
 enum {
     FIXED_BYTES =
@@ -102,15 +102,42 @@ double aw_gather_tiles(const aw_gather_variant *variant, const aw_gather_source 
            (double)aw_ceil_div(source->gather.out_channels, variant->columns);
 }
 
-/* The panels that can wait to be stored while the next tile is multiplied. The other rings keep
- * room enough to hide the latency of their loads. */
+/* What the rings need beyond their first stages, to hide the latency of their loads. */
+static int kept_bytes(const aw_gather_layout *layout, const aw_gather_memory *memory) {
+    bool short_patches = layout->taps.taps < 3 * layout->taps.slabs && !memory->landing.stages;
+    return short_patches * memory->inputs.stage_bytes + !memory->resident * memory->weights.stage_bytes;
+}
+
+/* Loads the weights only once, where all of a block's tiles have the same ones and they fit in
+ * `room` more bytes. Gives the bytes that this takes. */
+static int keep_weights(const aw_gather_variant *variant, const aw_gather_source *source,
+                        const aw_taps *taps, const aw_device_info *device, int room,
+                        aw_gather_memory *memory) {
+    int64_t kinds = source->conv.groups * aw_ceil_div(source->gather.out_channels, variant->columns);
+    int64_t patches = aw_gather_chunks(variant, source) * taps->slabs, bundle = 1;
+    if (taps->phases > 1 || device->processors % kinds || patches > AW_MAX_STAGES ||
+        taps->taps != taps->slabs * taps->most)
+        return 0;
+    while (taps->most % bundle || patches * taps->most / bundle > AW_MAX_STAGES)
+        bundle++;
+    aw_ring_args ring = {
+        .stage_bytes = (int)aw_round_up(bundle * variant->columns * variant->slot_bytes, AW_STAGE_ALIGNMENT),
+        .stages = (int)(patches * taps->most / bundle)};
+    int more = ring.stages * ring.stage_bytes - memory->weights.stages * memory->weights.stage_bytes;
+    if (more > room || bundle > LARGEST_BUNDLE)
+        return 0;
+    memory->weights = ring;
+    memory->bundle = (int)bundle;
+    memory->resident = true;
+    return more;
+}
+
+/* The panels that can wait to be stored while the next tile is multiplied. */
 static int parked_panels(const aw_gather_variant *variant, const aw_gather_layout *layout,
                          const aw_gather_memory *memory, int room) {
     bool turns = memory->landing.stages > 0;
-    bool short_patches = layout->taps.taps < 3 * layout->taps.slabs && !turns;
-    int kept = short_patches * memory->inputs.stage_bytes + memory->weights.stage_bytes;
     int panels = variant->columns / AW_PANEL_COLUMNS(variant->columns);
-    int fitting = (int)aw_min(aw_max(room - kept, 0) / memory->parked.stage_bytes, panels);
+    int fitting = (int)aw_min(aw_max(room - kept_bytes(layout, memory), 0) / memory->parked.stage_bytes, panels);
     return turns && fitting < panels ? 0 : fitting;
 }
 
@@ -122,7 +149,7 @@ static void lengthen_rings(const aw_gather_layout *layout, int room, aw_gather_m
     aw_ring_args *fetched = turns ? &memory->landing : &memory->inputs, *weights = &memory->weights;
     for (;;) {
         bool input_fits = fetched->stages < AW_MAX_STAGES && fetched->stage_bytes <= room;
-        bool weights_fit = weights->stages < AW_MAX_STAGES && weights->stage_bytes <= room;
+        bool weights_fit = !memory->resident && weights->stages < AW_MAX_STAGES && weights->stage_bytes <= room;
         if (!input_fits && !weights_fit)
             return;
         double patches =
@@ -164,6 +191,11 @@ int aw_gather_divide_memory(const aw_gather_variant *variant, const aw_gather_so
     bool one_tile = aw_gather_tiles(variant, source, layout, splits) <= device->processors;
     int bias_bytes = (int)(aw_round_up(variant->columns, 32) * sizeof(float));
     int freed = AW_CONSUMING_WAVES * (AW_STORE_BUFFER_BYTES - bias_bytes);
+    if (splits == 1 && !one_tile) {
+        int spare = room - kept_bytes(layout, memory) + memory->weights.stage_bytes +
+                    (parks ? freed - park.panel_bytes : 0);
+        room -= keep_weights(variant, source, &layout->taps, device, aw_min(spare, room), memory);
+    }
     if (parks) {
         memory->parked.stage_bytes = park.panel_bytes;
         memory->parked.stages = parked_panels(variant, layout, memory,

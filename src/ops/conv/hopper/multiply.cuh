@@ -44,6 +44,8 @@ DEVICE void fetch_weights(const aw_gather_args *args) {
                 advance(&args->memory.weights, &at);
             }
         }
+        if (args->memory.resident)
+            break;
     }
 }
 
@@ -123,6 +125,7 @@ DEVICE void multiply_tile(const aw_gather_args *args, const tile *t, consumer *o
         return;
     own->input.stage = uniform(own->input.stage);
     own->weight.stage = uniform(own->weight.stage);
+    own->weight.lap &= !args->memory.resident;
     pin_tile(sums);
     ROLLED do {
         int tap = args->tables.slabs[slab].first_tap, last = args->tables.slabs[slab].end_tap;

@@ -85,6 +85,13 @@ DEVICE void store_box_5d(const void *map, u32 from, int c0, int c1, int c2, int 
                  : "memory");
 }
 
+/* Both addresses and the size are multiples of 16. It counts as a box. */
+DEVICE void store_bytes(void *to, u32 from, u32 bytes) {
+    asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(to), "r"(from),
+                 "r"(bytes)
+                 : "memory");
+}
+
 DEVICE void commit_box_stores(void) {
     asm volatile("cp.async.bulk.commit_group;" ::: "memory");
 }

@@ -96,6 +96,8 @@ typedef struct box_store {
     const sim_tensor_map *map;
     unsigned from;
     int corner[5];
+    void *to; /* with no map */
+    unsigned bytes;
 } box_store;
 
 /* A lane's bulk stores in flight, oldest first. */
@@ -109,15 +111,23 @@ static store_queue *own_stores(void) {
     return sim_lane_state(&key, sizeof(store_queue));
 }
 
-void sim_store_box(const void *opaque, unsigned from, const int corner[5]) {
+static void queue_store(box_store store) {
     store_queue *own = own_stores();
     if (own->count == MOST_STORES)
         sim_fault("over %d bulk stores are in flight", MOST_STORES);
+    own->stores[own->count++] = store;
+}
+
+void sim_store_box(const void *opaque, unsigned from, const int corner[5]) {
     if ((corner[0] | corner[1] | corner[2] | corner[3] | corner[4]) < 0)
         sim_fault("a bulk store starts at a negative coordinate");
-    box_store *store = &own->stores[own->count++];
-    *store = (box_store){opaque, from};
-    memcpy(store->corner, corner, sizeof store->corner);
+    queue_store((box_store){opaque, from, {corner[0], corner[1], corner[2], corner[3], corner[4]}});
+}
+
+void sim_store_bytes(void *to, unsigned from, unsigned bytes) {
+    if (((uintptr_t)to | from | bytes) % 16)
+        sim_fault("a bulk store of %u bytes from %#x to %p is misaligned", bytes, from, to);
+    queue_store((box_store){.from = from, .to = to, .bytes = bytes});
 }
 
 void sim_commit_box_stores(void) {
@@ -127,7 +137,10 @@ void sim_commit_box_stores(void) {
 void sim_finish_box_stores(void) {
     store_queue *own = own_stores();
     for (const box_store *store = own->stores; store < own->stores + own->committed; store++)
-        copy_box(store->from, store->map, 5, store->corner, true);
+        if (store->map)
+            copy_box(store->from, store->map, 5, store->corner, true);
+        else
+            memcpy(store->to, sim_shared_pointer(store->from, store->bytes), store->bytes);
     own->count -= own->committed;
     memmove(own->stores, own->stores + own->committed, (size_t)own->count * sizeof *own->stores);
     own->committed = 0;

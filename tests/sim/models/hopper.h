@@ -15,6 +15,7 @@ void sim_mbarrier_arrive(unsigned barrier, unsigned expected_bytes);
 void sim_mbarrier_wait(unsigned barrier, unsigned parity);
 void sim_load_box(unsigned to, const void *opaque, unsigned barrier, int rank, const int *corner);
 void sim_store_box(const void *opaque, unsigned from, const int corner[5]);
+void sim_store_bytes(void *to, unsigned from, unsigned bytes);
 void sim_commit_box_stores(void);
 void sim_finish_box_stores(void);
 void sim_stmatrix_x4(void *row, const unsigned word[4], bool transposed);

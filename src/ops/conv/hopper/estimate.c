@@ -55,9 +55,8 @@ static store_cost store_cycles(const workload *w) {
     double copies = aw_overlapped(issue, sums * 4 * AW_WARPGROUP / aw_hopper.send_rate);
     double unparked = fmax(1 - w->memory->parked.stages / panels, 0);
     return (store_cost){panels * aw_hopper.parked_panel +
-                            sums * (w->source->cells > 1 ? aw_hopper.parked_in_cells
-                                                         : aw_hopper.parked_in_matrices) +
-                            copies * unparked * aw_hopper.unparked_share +
+                            sums * (park.planes ? aw_hopper.parked_in_planes : w->source->cells > 1 ? aw_hopper.parked_in_cells : aw_hopper.parked_in_matrices) +
+            copies * unparked * aw_hopper.unparked_share +
                             issue * w->turns * aw_hopper.own_send_share,
                         copies};
 }

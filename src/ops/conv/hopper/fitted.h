@@ -36,6 +36,7 @@
     X(parked_panel, 100)                                                                           \
     X(parked_in_matrices, 4)                                                                       \
     X(parked_in_cells, 8)                                                                          \
+    X(parked_in_planes, 12) \
     X(sent_box, 60)                                                                                \
     X(sent_row, 1)                                                                                 \
     X(send_rate, 40)                                                                               \

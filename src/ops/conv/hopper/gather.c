@@ -206,8 +206,8 @@ static aw_status add_piece(const aw_conv_spec *piece, const aw_device_info *devi
     };
     aw_gather_bind_input(&step, &args, &variant, conv);
     aw_gather_bind_weights(&step, &args, &variant, conv, weights);
-    if (args.memory.parked.stages) {
-        aw_park_of(&variant, &source, &layout, &args.park);
+    if (memory.parked.stages && aw_park_of(&variant, &source, &layout, &args.park) &&
+        !args.park.planes) {
         aw_tensor_map_desc map = aw_park_map(&variant, &source, &args);
         aw_step_bind_map(&step, &args.output_map, source.gather.output->place, &map);
     }

@@ -70,9 +70,12 @@ typedef struct aw_patch_args {
 } aw_patch_args;
 
 /* A panel of a parked tile is its rows, each cut into lines of one box's width. A line is
- * [pixel][column], or [column][pixel]. A box is one line, or else the whole panel. */
+ * [pixel][column], or [column][pixel]. A box is one line, or else the whole panel.
+ *
+ * Where a tile holds whole planes of a channels-first output, a line is one sample instead. It lies
+ * as it will in the output, so that a copy needs no map. */
 typedef struct aw_park_args {
-    int pixels_inner, boxes;
+    int pixels_inner, planes, boxes;
     aw_divisor boxes_across, box_width;
     int pixel_bytes, column_bytes, line_bytes, panel_bytes;
     int step[3];         /* of the output's map, between a tile's outputs */

@@ -68,6 +68,7 @@ bool aw_gather_layout_of(const aw_gather_variant *variant, const aw_gather_sourc
         .slot_bytes = variant->slot_bytes,
         .staging = variant->staging,
         .vector = pixel_vector(source),
+        .planes_worth = aw_planes_worth(variant, source),
         .most_bytes = (int)(device->shared_bytes - FIXED_BYTES - LEAST_WEIGHT_BYTES - landing) / 2,
     };
     for (int shared_axes = 2; shared_axes >= 0; shared_axes--)

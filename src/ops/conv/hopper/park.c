@@ -1,6 +1,7 @@
 #include "ops/conv/hopper/park.h"
 
 #include "base/arithmetic.h"
+#include "base/tensor.h"
 #include "ops/conv/hopper/pipeline.h"
 #include "tile/divide.h"
 
@@ -46,13 +47,46 @@ static int swizzle_mask(int64_t row_bytes) {
     return row_bytes <= LONGEST_SWIZZLE && !(row_bytes & (row_bytes - 1)) ? (int)row_bytes - 16 : 0;
 }
 
+static bool rounds_at_once(const aw_conv_spec *conv) {
+    return !conv->tf32 && aw_rounds_at_once(conv);
+}
+
+double aw_planes_worth(const aw_gather_variant *variant, const aw_gather_source *source) {
+    const double store_terms = 320; /* whose products take as long as a direct store of their sum */
+    const aw_gather *gather = &source->gather;
+    const aw_conv_view *out = gather->output;
+    const int64_t *size = gather->out_size;
+    bool dense = size[0] == 1 && out->space[2] == 1 && (size[1] == 1 || out->space[1] == size[2]) &&
+                 out->channel == size[1] * size[2] && out->alignment >= AW_VECTOR_BYTES &&
+                 (out->outer | gather->out_channels) % CHUNK == 0;
+    if (!dense || size[2] % CHUNK == 0 || variant->staging != AW_STAGE_CHANNEL_BOXES ||
+        source->cells * gather->phases[0] * gather->phases[1] * gather->phases[2] > 1 ||
+        !rounds_at_once(&source->conv))
+        return 0;
+    return 1 + store_terms / (double)(gather->in_channels * aw_conv_taps(&source->conv));
+}
+
+static aw_park_args planes_of(const aw_gather_variant *variant, const aw_gather_source *source,
+                              int64_t planes) {
+    int plane_bytes = (int)source->gather.output->channel * ELEMENT_BYTES;
+    int line_bytes = AW_PANEL_COLUMNS(variant->columns) * plane_bytes;
+    return (aw_park_args){.planes = true,
+                          .boxes = (int)planes,
+                          .column_bytes = plane_bytes,
+                          .line_bytes = line_bytes,
+                          .panel_bytes = (int)aw_round_up(planes * line_bytes, AW_STAGE_ALIGNMENT)};
+}
+
 bool aw_park_of(const aw_gather_variant *variant, const aw_gather_source *source,
                 const aw_gather_layout *layout, aw_park_args *park) {
     const aw_patch *patch = &layout->patch;
     const int64_t *cell = source->cell_sides;
     target to = target_of(source);
-    if (source->conv.tf32 || !aw_rounds_at_once(&source->conv) ||
-        !copies_can_write(variant, source, patch, &to))
+    if (patch->planes) {
+        *park = planes_of(variant, source, patch->planes);
+        return true;
+    }
+    if (!rounds_at_once(&source->conv) || !copies_can_write(variant, source, patch, &to))
         return false;
     int64_t positions = patch->width * cell[2];
     int64_t across = to.pixels_inner && positions % AW_BLOCK_ROWS == 0

@@ -16,6 +16,10 @@ DEVICE bool parks_pixels_inner(const aw_gather_args *args) {
     return STAGING != AW_STAGE_CHANNEL_BOXES || args->park.pixels_inner;
 }
 
+DEVICE bool parks_planes(const aw_gather_args *args) {
+    return STAGING == AW_STAGE_CHANNEL_BOXES && args->park.planes;
+}
+
 DEVICE int panels_of(const aw_gather_args *args, const tile *t) {
     return CEIL_DIV(MIN(COLUMNS, args->out_channels - t->column), PANEL_COLUMNS);
 }
@@ -25,6 +29,12 @@ DEVICE int parked_pixel(const aw_gather_args *args, int block, int pixel) {
     const aw_park_args *park = &args->park;
     u32 row = slot_of_pixel(&args->patch, block, pixel), x = take_digit(&row, args->patch.pitch);
     bool inside = ((int)x < args->patch.width) & ((int)row < args->patch.height);
+    if (parks_planes(args)) {
+        int y = (int)take_digit(&row, args->patch.period);
+        inside &= y < args->tables.phases[0].outputs[1];
+        x += y * args->patch.width;
+        return inside ? (int)(row * park->line_bytes + x * ELEMENT_BYTES) : -1;
+    }
     int within = (int)take_digit(&x, park->box_width);
     int line = (int)(row * park->boxes_across.value + x);
     return inside ? line * park->line_bytes + within * park->pixel_bytes : -1;
@@ -68,6 +78,33 @@ DEVICE void park_cells(const aw_gather_args *args, const float sums[SUMS], int f
     }
 }
 
+/* An element at a time, since a plane may start anywhere in a word. */
+DEVICE void park_planes(const aw_gather_args *args, const float sums[SUMS], int first, int located,
+                        int start) {
+    int plane_bytes = args->park.column_bytes;
+    UNROLL for (int half = 0; half < 2; half++) {
+        int pixel = (int)shuffle(located, half * 8 + lane_id() / 4);
+        char *to = shared_memory() + start + pixel + lane_id() % 4 * 2 * plane_bytes;
+        UNROLL for (int c = 0; c < PANEL_COLUMNS && pixel >= 0; c += 8, to += 8 * plane_bytes) {
+            const float *pair = &sums[(first + c) / 2 + 2 * half];
+            u32 word = pack_pair(pair[0], pair[1]);
+            *(u16 *)to = (u16)word;
+            *(u16 *)(to + plane_bytes) = (u16)(word >> 16);
+        }
+    }
+}
+
+DEVICE void send_planes(const aw_gather_args *args, const tile *t, int panel, int line, cursor at) {
+    int sample = place_of_row(&args->patch, t, 0).sample + line, column = panel * PANEL_COLUMNS;
+    i64 offset =
+        offset_of(&args->epilogue.output_strides, sample, channel_of(args, t, column), 0, 0, 0);
+    if (lane_id() == 0 && sample < args->batch)
+        store_bytes((result *)args->epilogue.output + offset,
+                    stage_address(&args->memory.parked, at) + line * args->park.line_bytes,
+                    MIN(PANEL_COLUMNS, args->out_channels - t->column - column) *
+                        args->park.column_bytes);
+}
+
 /* Starts the copy of one box of a parked panel. It leaves out whatever lies outside the output. */
 DEVICE void send_box(const aw_gather_args *args, const tile *t, int panel, int box, cursor at) {
     const aw_park_args *park = &args->park;
@@ -91,7 +128,10 @@ DEVICE void send_panel(const aw_gather_args *args, const tile *t, int panel, cur
     int boxes = panel < panels_of(args, t) ? args->park.boxes : 0;
     wait_until_full(&args->memory.parked, at);
     ROLLED for (int box = 0; box < boxes; box++) {
-        send_box(args, t, panel, box, at);
+        if (parks_planes(args))
+            send_planes(args, t, panel, box, at);
+        else
+            send_box(args, t, panel, box, at);
     }
     commit_box_stores();
 }
@@ -116,7 +156,7 @@ DEVICE void send_tile(const aw_gather_args *args, const tile *t, int sender, cur
 DEVICE void park_tile(const aw_gather_args *args, const tile *t, const float sums[BLOCKS][SUMS],
                       int panels, cursor *at) {
     const aw_ring_args *ring = &args->memory.parked;
-    bool in_runs = parks_pixels_inner(args) && !args->cell_shift;
+    bool in_runs = parks_pixels_inner(args) && !args->cell_shift && !parks_planes(args);
     int pixels[BLOCKS];
     UNROLL for (int block = 0; block < BLOCKS; block++) {
         pixels[block] = parked_pixel(args, own_block(t, block), own_pixel(t) & (in_runs ? -8 : -1));
@@ -129,7 +169,9 @@ DEVICE void park_tile(const aw_gather_args *args, const tile *t, const float sum
         int start = ring->offset + at->stage * ring->stage_bytes, first = panel * PANEL_COLUMNS;
         wait_until_empty(ring, *at);
         UNROLL for (int block = 0; block < BLOCKS; block++) {
-            if (args->cell_shift)
+            if (parks_planes(args))
+                park_planes(args, sums[block], first, pixels[block], start);
+            else if (args->cell_shift)
                 park_cells(args, sums[block], first, pixels[block], start);
             else
                 park_matrices(args, sums[block], first, pixels[block], start);

@@ -114,6 +114,23 @@ static void try_running(search *found, int64_t strips, int64_t multiple) {
     consider(found, patch);
 }
 
+static void try_planes(search *found) {
+    const aw_patch_request *request = found->request;
+    const aw_tap_axis *y = &request->taps->axis[1], *x = &request->taps->axis[2];
+    aw_patch patch = {.arrangement = AW_RUNNING, .width = x->outputs};
+    set_pitch(request, &patch, aw_max(x->period, patch.width));
+    int64_t rows = aw_floor_div((int64_t)request->blocks * AW_BLOCK_ROWS - patch.width, patch.pitch) + 1;
+    if (rows < y->outputs)
+        return;
+    patch.planes = aw_min((rows - y->outputs) / y->period + 1, request->batch);
+    patch.height = patch.planes > 1 ? patch.planes * y->period : y->outputs;
+    search alone = {.request = request, .cost = INFINITY};
+    consider(&alone, patch);
+    if (alone.cost < INFINITY && alone.best.stacked == (patch.planes > 1) &&
+        (double)alone.best.tiles < (double)found->best.tiles * request->planes_worth)
+        found->best = alone.best;
+}
+
 bool aw_patch_choose(const aw_patch_request *request, aw_patch *patch) {
     search found = {.request = request, .cost = INFINITY};
     bool any_shape = request->staging != AW_STAGE_PIXEL_BOXES;
@@ -132,6 +149,8 @@ bool aw_patch_choose(const aw_patch_request *request, aw_patch *patch) {
         for (int multiple = 2; multiple <= request->vector; multiple *= 4)
             try_running(&found, strips, multiple);
     }
+    if (request->planes_worth)
+        try_planes(&found);
     *patch = found.best;
     return found.cost < INFINITY;
 }

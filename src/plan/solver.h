@@ -8,7 +8,7 @@
 
 #include "plan/problem.h"
 
-enum { AW_MAX_PARAMETERS = 8, AW_MAX_OFFERS = 128 };
+enum { AW_MAX_PARAMETERS = 10, AW_MAX_OFFERS = 128 };
 
 /* A value for each of the solver's named parameters. */
 typedef struct aw_config {

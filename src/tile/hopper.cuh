@@ -53,27 +53,30 @@ DEVICE void prefetch_tensor_map(const void *map) {
     asm volatile("prefetch.tensormap [%0];" ::"l"(map));
 }
 
-/* For the L2 cache, which evicts what is streamed before anything else. */
-DEVICE u64 cache_policy(bool streams) {
-    u64 first;
-    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(first));
-    return streams ? first : 1ULL << 60;
-}
-
 /* Copy the box that starts at the coordinates, with zeros for whatever lies outside the tensor. */
-DEVICE void load_box_3d(u32 to, const void *map, u32 barrier, int c0, int c1, int c2, u64 policy) {
+DEVICE void load_box_3d(u32 to, const void *map, u32 barrier, int c0, int c1, int c2) {
     asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
-                 ".L2::cache_hint [%0], [%1, {%3, %4, %5}], [%2], %6;" ::"r"(to),
-                 "l"(map), "r"(barrier), "r"(c0), "r"(c1), "r"(c2), "l"(policy)
+                 " [%0], [%1, {%3, %4, %5}], [%2];" ::"r"(to),
+                 "l"(map), "r"(barrier), "r"(c0), "r"(c1), "r"(c2)
                  : "memory");
 }
 
+/* The L2 cache evicts what `streams` before anything else. The rest gets no policy at all: with
+ * evict_normal, data that many blocks read comes far more slowly. */
 DEVICE void load_box_5d(u32 to, const void *map, u32 barrier, int c0, int c1, int c2, int c3,
-                        int c4, u64 policy) {
-    asm volatile("cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
-                 ".L2::cache_hint [%0], [%1, {%3, %4, %5, %6, %7}], [%2], %8;" ::"r"(to),
-                 "l"(map), "r"(barrier), "r"(c0), "r"(c1), "r"(c2), "r"(c3), "r"(c4), "l"(policy)
-                 : "memory");
+                        int c4, bool streams) {
+#define LOAD_BOX_5D(hint, policy)                                                                  \
+    asm volatile(                                                                                  \
+        "{ .reg .b64 first; createpolicy.fractional.L2::evict_first.b64 first;\n"                  \
+        "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes" hint         \
+        " [%0], [%1, {%3, %4, %5, %6, %7}], [%2]" policy "; }" ::"r"(to),                          \
+        "l"(map), "r"(barrier), "r"(c0), "r"(c1), "r"(c2), "r"(c3), "r"(c4)                        \
+        : "memory")
+    if (streams)
+        LOAD_BOX_5D(".L2::cache_hint", ", first");
+    else
+        LOAD_BOX_5D("", "");
+#undef LOAD_BOX_5D
 }
 
 /* The other way. Whatever lies outside the tensor is left out, but no coordinate may be negative.

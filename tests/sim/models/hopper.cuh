@@ -23,20 +23,19 @@
 #define fence_for_async_units()
 #define fence_mbarrier_inits()
 #define prefetch_tensor_map(map) (void)(map)
-#define cache_policy(streams) (u64)(streams)
 #define give_up_registers(left)
 #define take_registers(total)
 #define wgmma_begin()
 #define pin_sums(sums) (void)(sums)
 #define pin_values(sums, count) (void)(sums)
 
-DEVICE void load_box_3d(u32 to, const void *map, u32 barrier, int c0, int c1, int c2, u64) {
+DEVICE void load_box_3d(u32 to, const void *map, u32 barrier, int c0, int c1, int c2) {
     const int corner[] = {c0, c1, c2};
     sim_load_box(to, map, barrier, 3, corner);
 }
 
 DEVICE void load_box_5d(u32 to, const void *map, u32 barrier, int c0, int c1, int c2, int c3,
-                        int c4, u64) {
+                        int c4, bool) {
     const int corner[] = {c0, c1, c2, c3, c4};
     sim_load_box(to, map, barrier, 5, corner);
 }

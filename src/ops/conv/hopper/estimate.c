@@ -46,17 +46,22 @@ static double direct_store_cycles(const workload *w) {
 
 static store_cost store_cycles(const workload *w) {
     double blocks = w->variant->blocks, sums = blocks * w->columns / 2;
-    aw_park_args park;
-    if (!w->memory->parked.stages || !aw_park_of(w->variant, w->source, w->layout, &park))
+    if (!w->layout->parks)
         return (store_cost){blocks * aw_hopper.stored_block + sums * direct_store_cycles(w)};
+    aw_park_args park = aw_park_of(w->variant, w->source, w->layout);
     double panels = ceil(w->columns / AW_PANEL_COLUMNS(w->variant->columns));
     double rows = park.panel_bytes / (double)aw_max(park.pixel_bytes, park.column_bytes);
     double issue = panels * (park.boxes * aw_hopper.sent_box + rows * aw_hopper.sent_row);
+    if (park.form == AW_PARK_RUNS)
+        issue = w->columns * (aw_hopper.sent_run + blocks * aw_hopper.sent_run_block) /
+                fmin(w->memory->parked.stages, 2);
     double copies = aw_overlapped(issue, sums * 4 * AW_WARPGROUP / aw_hopper.send_rate);
     double unparked = fmax(1 - w->memory->parked.stages / panels, 0);
     return (store_cost){panels * aw_hopper.parked_panel +
-                            sums * (park.planes ? aw_hopper.parked_in_planes : w->source->cells > 1 ? aw_hopper.parked_in_cells : aw_hopper.parked_in_matrices) +
-            copies * unparked * aw_hopper.unparked_share +
+                            sums * (park.form >= AW_PARK_PLANES ? aw_hopper.parked_in_planes
+                                    : w->source->cells > 1      ? aw_hopper.parked_in_cells
+                                                                : aw_hopper.parked_in_matrices) +
+                            copies * unparked * aw_hopper.unparked_share +
                             issue * w->turns * aw_hopper.own_send_share,
                         copies};
 }

@@ -9,7 +9,17 @@
 
 #include <string.h>
 
-enum { COLUMNS, BLOCKS, SLOT_BYTES, STAGING, WEIGHTS_TRANSPOSED, COPY, UNFOLDED_AXES, SPLITS };
+enum {
+    COLUMNS,
+    BLOCKS,
+    SLOT_BYTES,
+    STAGING,
+    WEIGHTS_TRANSPOSED,
+    COPY,
+    UNFOLDED_AXES,
+    SPLITS,
+    PARKED
+};
 enum {
     CHANNELS = AW_STAGE_CHANNEL_BOXES,
     PIXELS = AW_STAGE_PIXEL_BOXES,
@@ -101,6 +111,23 @@ static bool same_layout(const aw_gather_variant *a, const aw_gather_variant *b) 
 }
 
 /* `source` is the first of so many pieces. */
+static void offer_splits(const aw_gather_variant *v, const aw_gather_source *source, int64_t pieces,
+                         const aw_gather_layout *layout, const aw_device_info *device,
+                         aw_offers *offers) {
+    int64_t most = pieces > 1 || layout->parks ? 1 : splits_to_fill(v, source, layout, device);
+    for (int64_t splits = 1; splits <= most; splits += aw_max(most - 1, 1)) {
+        aw_gather_memory memory;
+        aw_config config = {{v->columns, v->blocks, v->slot_bytes, v->staging,
+                             v->weights_transposed, (int32_t)source->copy, source->unfolded_axes,
+                             (int32_t)splits, layout->parks}};
+        if (aw_gather_divide_memory(v, source, layout, device, splits, &memory))
+            aw_offer_in_order(
+                offers, (aw_offer){config, (double)pieces *
+                                               aw_gather_microseconds(v, source, layout, &memory,
+                                                                      device, splits)});
+    }
+}
+
 static void offer_variants(const aw_gather_source *source, int64_t pieces,
                            const aw_device_info *device, aw_offers *offers) {
     const aw_gather_variant *laid_out = NULL;
@@ -113,17 +140,12 @@ static void offer_variants(const aw_gather_source *source, int64_t pieces,
         if (!same_layout(v, laid_out))
             fits = aw_gather_layout_of(v, source, device, &layout);
         laid_out = v;
-        aw_gather_memory memory;
-        if (!fits || !aw_gather_divide_memory(v, source, &layout, device, 1, &memory))
+        if (!fits)
             continue;
-        int64_t most = pieces > 1 ? 1 : splits_to_fill(v, source, &layout, device);
-        for (int64_t splits = 1; splits <= most; splits += aw_max(most - 1, 1))
-            aw_offer_in_order(offers, (aw_offer){{{v->columns, v->blocks, v->slot_bytes, v->staging,
-                                                   v->weights_transposed, (int32_t)source->copy,
-                                                   source->unfolded_axes, (int32_t)splits}},
-                                                 (double)pieces * aw_gather_microseconds(
-                                                                      v, source, &layout, &memory,
-                                                                      device, splits)});
+        offer_splits(v, source, pieces, &layout, device, offers);
+        aw_gather_layout parked = layout;
+        if (aw_park_layout(v, source, &parked))
+            offer_splits(v, source, pieces, &parked, device, offers);
     }
 }
 
@@ -178,7 +200,8 @@ static aw_status add_piece(const aw_conv_spec *piece, const aw_device_info *devi
     aw_conv_spec *conv = &source.conv;
     bool first = !program->step_count;
     if (!aw_gather_source_of(piece, (aw_input_copy)value[COPY], value[UNFOLDED_AXES], &source) ||
-        !aw_gather_layout_of(&variant, &source, device, &layout))
+        !aw_gather_layout_of(&variant, &source, device, &layout) ||
+        (value[PARKED] && !aw_park_layout(&variant, &source, &layout)))
         return AW_REFUSE("the configuration does not fit this problem");
     int shared_bytes =
         aw_gather_divide_memory(&variant, &source, &layout, device, value[SPLITS], &memory);
@@ -206,8 +229,9 @@ static aw_status add_piece(const aw_conv_spec *piece, const aw_device_info *devi
     };
     aw_gather_bind_input(&step, &args, &variant, conv);
     aw_gather_bind_weights(&step, &args, &variant, conv, weights);
-    if (memory.parked.stages && aw_park_of(&variant, &source, &layout, &args.park) &&
-        !args.park.planes) {
+    if (layout.parks)
+        args.park = aw_park_of(&variant, &source, &layout);
+    if (layout.parks && args.park.form <= AW_PARK_PIXEL_BOXES) {
         aw_tensor_map_desc map = aw_park_map(&variant, &source, &args);
         aw_step_bind_map(&step, &args.output_map, source.gather.output->place, &map);
     }
@@ -244,7 +268,7 @@ const aw_solver aw_conv_hopper_gather_solver = {
     .revision = 2,
     .gpu = true,
     .parameters = {"columns", "blocks", "slot", "staging", "transposed", "copy", "unfolded",
-                   "splits"},
+                   "splits", "parked"},
     .offer = offer,
     .build = build,
     .kernels = kernels,

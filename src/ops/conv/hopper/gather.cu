@@ -67,7 +67,7 @@ KERNEL(AW_GATHER_THREADS(STAGING), 1) hopper_gather(const IN_PLACE aw_gather_arg
     if (thread_id() == WEIGHT_WAVE * AW_WAVE_SIZE) {
         prefetch_tensor_map(&args.weight_map);
         prefetch_tensor_map(&args.input_map);
-        if (args.memory.parked.stages && !args.park.planes)
+        if (args.memory.parked.stages && args.park.form <= AW_PARK_PIXEL_BOXES)
             prefetch_tensor_map(&args.output_map);
     }
 

@@ -69,13 +69,15 @@ typedef struct aw_patch_args {
     aw_divisor boxes_across, box_groups;  /* the latter of 8 pixels, in a row of a box */
 } aw_patch_args;
 
-/* A panel of a parked tile is its rows, each cut into lines of one box's width. A line is
- * [pixel][column], or [column][pixel]. A box is one line, or else the whole panel.
- *
- * Where a tile holds whole planes of a channels-first output, a line is one sample instead. It lies
- * as it will in the output, so that a copy needs no map. */
+/* A panel of a parked tile is made of lines. */
+#define AW_PARK_CHANNEL_BOXES 0 /* [pixel][column]: a box's width of one row */
+#define AW_PARK_PIXEL_BOXES 1   /* the same as [column][pixel] */
+#define AW_PARK_PLANES 2        /* [column][pixel]: one sample, just as it will lie in the output */
+#define AW_PARK_RUNS 3 /* [column][pixel], each column as far from a chunk as in the output */
+
 typedef struct aw_park_args {
-    int pixels_inner, planes, boxes;
+    int form;
+    int boxes; /* one for each line, or one for all */
     aw_divisor boxes_across, box_width;
     int pixel_bytes, column_bytes, line_bytes, panel_bytes;
     int step[3];         /* of the output's map, between a tile's outputs */
@@ -116,9 +118,6 @@ typedef struct aw_gather_args {
     aw_epilogue_args epilogue; /* with splits, its strides are those of the partial sums */
     float *partials;
     long long partials_pitch;
-
-    int throttle;
-    int streams_input, streams_weights; /* each is read once, and need not stay in the L2 cache */
 
     aw_patch_args patch;
     aw_park_args park;

@@ -10,7 +10,11 @@
 #include <math.h>
 
 enum { LEAST_LANDING_STAGES = 3, SPARE_BYTES = 128, LARGEST_BUNDLE = 32 /* a tap to a lane */ };
-enum { LEAST_WEIGHT_BYTES = 48 << 10, LARGEST_BUNDLE_BYTES = 20 << 10 };
+enum {
+    LEAST_INPUT_BYTES = 80 << 10,
+    LEAST_WEIGHT_BYTES = 48 << 10,
+    LARGEST_BUNDLE_BYTES = 20 << 10
+};
 enum {
     FIXED_BYTES =
         AW_CONSUMING_WAVES * AW_STORE_BUFFER_BYTES + 4 * AW_RING_BARRIER_BYTES + SPARE_BYTES
@@ -61,6 +65,7 @@ bool aw_gather_layout_of(const aw_gather_variant *variant, const aw_gather_sourc
     const aw_conv_spec *conv = &source->conv;
     int landing =
         variant->staging == AW_STAGE_TURNED_BOXES ? LEAST_LANDING_STAGES * AW_LANDING_BYTES : 0;
+    layout->parks = false;
     layout->request = (aw_patch_request){
         .taps = &layout->taps,
         .batch = conv->batch,
@@ -68,7 +73,6 @@ bool aw_gather_layout_of(const aw_gather_variant *variant, const aw_gather_sourc
         .slot_bytes = variant->slot_bytes,
         .staging = variant->staging,
         .vector = pixel_vector(source),
-        .planes_worth = aw_planes_worth(variant, source),
         .most_bytes = (int)(device->shared_bytes - FIXED_BYTES - LEAST_WEIGHT_BYTES - landing) / 2,
     };
     for (int shared_axes = 2; shared_axes >= 0; shared_axes--)
@@ -106,7 +110,9 @@ double aw_gather_tiles(const aw_gather_variant *variant, const aw_gather_source 
 /* What the rings need beyond their first stages, to hide the latency of their loads. */
 static int kept_bytes(const aw_gather_layout *layout, const aw_gather_memory *memory) {
     bool short_patches = layout->taps.taps < 3 * layout->taps.slabs && !memory->landing.stages;
-    return short_patches * memory->inputs.stage_bytes + !memory->resident * memory->weights.stage_bytes;
+    int input_bytes = memory->inputs.stage_bytes;
+    return short_patches * (int)aw_max(input_bytes, LEAST_INPUT_BYTES - 2 * input_bytes) +
+           !memory->resident * memory->weights.stage_bytes;
 }
 
 /* Loads the weights only once, where all of a block's tiles have the same ones and they fit in
@@ -114,17 +120,19 @@ static int kept_bytes(const aw_gather_layout *layout, const aw_gather_memory *me
 static int keep_weights(const aw_gather_variant *variant, const aw_gather_source *source,
                         const aw_taps *taps, const aw_device_info *device, int room,
                         aw_gather_memory *memory) {
-    int64_t kinds = source->conv.groups * aw_ceil_div(source->gather.out_channels, variant->columns);
+    int64_t kinds =
+        source->conv.groups * aw_ceil_div(source->gather.out_channels, variant->columns);
     int64_t patches = aw_gather_chunks(variant, source) * taps->slabs, bundle = 1;
     if (taps->phases > 1 || device->processors % kinds || patches > AW_MAX_STAGES ||
         taps->taps != taps->slabs * taps->most)
         return 0;
     while (taps->most % bundle || patches * taps->most / bundle > AW_MAX_STAGES)
         bundle++;
-    aw_ring_args ring = {
-        .stage_bytes = (int)aw_round_up(bundle * variant->columns * variant->slot_bytes, AW_STAGE_ALIGNMENT),
-        .stages = (int)(patches * taps->most / bundle)};
-    int more = ring.stages * ring.stage_bytes - memory->weights.stages * memory->weights.stage_bytes;
+    aw_ring_args ring = {.stage_bytes = (int)aw_round_up(
+                             bundle * variant->columns * variant->slot_bytes, AW_STAGE_ALIGNMENT),
+                         .stages = (int)(patches * taps->most / bundle)};
+    int more =
+        ring.stages * ring.stage_bytes - memory->weights.stages * memory->weights.stage_bytes;
     if (more > room || bundle > LARGEST_BUNDLE)
         return 0;
     memory->weights = ring;
@@ -138,7 +146,8 @@ static int parked_panels(const aw_gather_variant *variant, const aw_gather_layou
                          const aw_gather_memory *memory, int room) {
     bool turns = memory->landing.stages > 0;
     int panels = variant->columns / AW_PANEL_COLUMNS(variant->columns);
-    int fitting = (int)aw_min(aw_max(room - kept_bytes(layout, memory), 0) / memory->parked.stage_bytes, panels);
+    int fitting = (int)aw_min(
+        aw_max(room - kept_bytes(layout, memory), 0) / memory->parked.stage_bytes, panels);
     return turns && fitting < panels ? 0 : fitting;
 }
 
@@ -150,7 +159,8 @@ static void lengthen_rings(const aw_gather_layout *layout, int room, aw_gather_m
     aw_ring_args *fetched = turns ? &memory->landing : &memory->inputs, *weights = &memory->weights;
     for (;;) {
         bool input_fits = fetched->stages < AW_MAX_STAGES && fetched->stage_bytes <= room;
-        bool weights_fit = !memory->resident && weights->stages < AW_MAX_STAGES && weights->stage_bytes <= room;
+        bool weights_fit =
+            !memory->resident && weights->stages < AW_MAX_STAGES && weights->stage_bytes <= room;
         if (!input_fits && !weights_fit)
             return;
         double patches =
@@ -187,23 +197,25 @@ int aw_gather_divide_memory(const aw_gather_variant *variant, const aw_gather_so
         room -= rings[i]->stages * rings[i]->stage_bytes;
     if (room < 0)
         return 0;
-    aw_park_args park;
-    bool parks = splits == 1 && aw_park_of(variant, source, layout, &park);
+    bool parks = layout->parks;
+    int panel_bytes = parks ? aw_park_of(variant, source, layout).panel_bytes : 0;
     bool one_tile = aw_gather_tiles(variant, source, layout, splits) <= device->processors;
     int bias_bytes = (int)(aw_round_up(variant->columns, 32) * sizeof(float));
     int freed = AW_CONSUMING_WAVES * (AW_STORE_BUFFER_BYTES - bias_bytes);
     if (splits == 1 && !one_tile) {
         int spare = room - kept_bytes(layout, memory) + memory->weights.stage_bytes +
-                    (parks ? freed - park.panel_bytes : 0);
+                    (parks ? freed - panel_bytes : 0);
         room -= keep_weights(variant, source, &layout->taps, device, aw_min(spare, room), memory);
     }
     if (parks) {
-        memory->parked.stage_bytes = park.panel_bytes;
+        memory->parked.stage_bytes = panel_bytes;
         memory->parked.stages = parked_panels(variant, layout, memory,
                                               one_tile ? (int)device->shared_bytes : room + freed);
     }
     int parked_bytes = memory->parked.stages * memory->parked.stage_bytes;
-    if (parked_bytes) {
+    if (parks && !parked_bytes)
+        return 0;
+    if (parks) {
         memory->buffer_bytes = bias_bytes;
         room += freed - (one_tile ? 0 : parked_bytes);
     }

@@ -22,9 +22,11 @@ typedef struct aw_gather_layout {
     aw_taps taps;
     aw_patch_request request;
     aw_patch patch;
+    bool parks; /* tiles are stored in the background */
 } aw_gather_layout;
 
-/* Does not depend on the variant's columns or weights. False where no patch fits. */
+/* Does not depend on the variant's columns or weights. It does not park. False where no patch fits.
+ */
 bool aw_gather_layout_of(const aw_gather_variant *variant, const aw_gather_source *source,
                          const aw_device_info *device, aw_gather_layout *layout);
 

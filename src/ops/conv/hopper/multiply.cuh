@@ -29,7 +29,6 @@
                     slab < args->tables.slabs + args->tables.phases[(t).phase].end_slab; slab++)
 
 DEVICE void fetch_weights(const aw_gather_args *args) {
-    bool first = args->throttle & 2;
     cursor at = {0, 0};
     FOR_EACH_TILE(number) {
         tile t = tile_at(args, number);
@@ -38,9 +37,6 @@ DEVICE void fetch_weights(const aw_gather_args *args) {
                         tap += args->memory.bundle) {
                 stage_weights(args, &t, channel, tap, MIN(args->memory.bundle, slab->end_tap - tap),
                               at);
-                if (first)
-                    wait_until_full(&args->memory.weights, at);
-                first = false;
                 advance(&args->memory.weights, &at);
             }
         }
@@ -50,15 +46,11 @@ DEVICE void fetch_weights(const aw_gather_args *args) {
 }
 
 DEVICE void fetch_inputs(const aw_gather_args *args) {
-    bool first = args->throttle & 1;
     cursor at = {0, 0};
     FOR_EACH_TILE(number) {
         tile t = tile_at(args, number);
         FOR_EACH_PATCH(t, channel, slab) {
             fetch_patch(args, &t, channel, slab, &at);
-            if (first && STAGING != AW_STAGE_TURNED_BOXES)
-                wait_until_full(&args->memory.inputs, cursor{0, 0});
-            first = false;
         }
     }
 }

@@ -47,60 +47,77 @@ static int swizzle_mask(int64_t row_bytes) {
     return row_bytes <= LONGEST_SWIZZLE && !(row_bytes & (row_bytes - 1)) ? (int)row_bytes - 16 : 0;
 }
 
-static bool rounds_at_once(const aw_conv_spec *conv) {
-    return !conv->tf32 && aw_rounds_at_once(conv);
+static int64_t boxes_across(const aw_gather_source *source, const aw_patch *patch,
+                            const target *to) {
+    int64_t positions = patch->width * source->cell_sides[2];
+    return to->pixels_inner && positions % AW_BLOCK_ROWS == 0
+               ? positions / AW_BLOCK_ROWS
+               : aw_ceil_div(positions, aw_longest_box_side(to->skip[2]));
 }
 
-double aw_planes_worth(const aw_gather_variant *variant, const aw_gather_source *source) {
-    const double store_terms = 320; /* whose products take as long as a direct store of their sum */
+/* A plane that is contiguous, in rows that no map can write. */
+static bool needs_runs(const aw_gather_variant *variant, const aw_gather_source *source) {
     const aw_gather *gather = &source->gather;
     const aw_conv_view *out = gather->output;
     const int64_t *size = gather->out_size;
-    bool dense = size[0] == 1 && out->space[2] == 1 && (size[1] == 1 || out->space[1] == size[2]) &&
-                 out->channel == size[1] * size[2] && out->alignment >= AW_VECTOR_BYTES &&
-                 (out->outer | gather->out_channels) % CHUNK == 0;
-    if (!dense || size[2] % CHUNK == 0 || variant->staging != AW_STAGE_CHANNEL_BOXES ||
-        source->cells * gather->phases[0] * gather->phases[1] * gather->phases[2] > 1 ||
-        !rounds_at_once(&source->conv))
-        return 0;
-    return 1 + store_terms / (double)(gather->in_channels * aw_conv_taps(&source->conv));
+    return out->space[2] == 1 && (size[1] == 1 || out->space[1] == size[2]) && size[2] % CHUNK &&
+           variant->staging == AW_STAGE_CHANNEL_BOXES &&
+           source->cells * gather->phases[0] * gather->phases[1] * gather->phases[2] == 1;
 }
 
-static aw_park_args planes_of(const aw_gather_variant *variant, const aw_gather_source *source,
-                              int64_t planes) {
-    int plane_bytes = (int)source->gather.output->channel * ELEMENT_BYTES;
-    int line_bytes = AW_PANEL_COLUMNS(variant->columns) * plane_bytes;
-    return (aw_park_args){.planes = true,
-                          .boxes = (int)planes,
-                          .column_bytes = plane_bytes,
-                          .line_bytes = line_bytes,
-                          .panel_bytes = (int)aw_round_up(planes * line_bytes, AW_STAGE_ALIGNMENT)};
+/* Whether a panel's planes of one sample are one aligned stretch of the output. */
+static bool planes_adjoin(const aw_gather *gather) {
+    const aw_conv_view *out = gather->output;
+    const int64_t *size = gather->out_size;
+    return size[0] == 1 && out->channel == size[1] * size[2] && out->alignment >= AW_VECTOR_BYTES &&
+           (out->outer | gather->out_channels) % CHUNK == 0;
 }
 
-bool aw_park_of(const aw_gather_variant *variant, const aw_gather_source *source,
-                const aw_gather_layout *layout, aw_park_args *park) {
+bool aw_park_layout(const aw_gather_variant *variant, const aw_gather_source *source,
+                    aw_gather_layout *layout) {
     const aw_patch *patch = &layout->patch;
+    layout->parks = true;
+    layout->request.taps = &layout->taps;
+    if (source->conv.tf32 || !aw_rounds_at_once(&source->conv))
+        return false;
+    if (needs_runs(variant, source))
+        return aw_patch_of_runs(&layout->request, &layout->patch) &&
+               (patch->planes <= 1 || planes_adjoin(&source->gather));
+    target to = target_of(source);
+    int64_t across = boxes_across(source, patch, &to);
+    return copies_can_write(variant, source, patch, &to) && patch->width % across == 0 &&
+           (!to.pixels_inner || patch->width / across * source->cell_sides[2] % CHUNK == 0);
+}
+
+static aw_park_args runs_of(const aw_gather_variant *variant, const aw_gather_source *source,
+                            const aw_patch *patch) {
+    bool planes = patch->planes && planes_adjoin(&source->gather);
+    int64_t run = planes ? source->gather.output->channel
+                         : aw_round_up(patch->width * patch->height, 2 * CHUNK) + CHUNK;
+    int64_t line_bytes = AW_PANEL_COLUMNS(variant->columns) * run * ELEMENT_BYTES;
+    int64_t lines = planes ? patch->planes : 1;
+    return (aw_park_args){.form = planes ? AW_PARK_PLANES : AW_PARK_RUNS,
+                          .boxes = (int)lines,
+                          .column_bytes = (int)run * ELEMENT_BYTES,
+                          .line_bytes = (int)line_bytes,
+                          .panel_bytes = (int)aw_round_up(lines * line_bytes, AW_STAGE_ALIGNMENT)};
+}
+
+aw_park_args aw_park_of(const aw_gather_variant *variant, const aw_gather_source *source,
+                        const aw_gather_layout *layout) {
+    const aw_patch *patch = &layout->patch;
+    if (needs_runs(variant, source))
+        return runs_of(variant, source, patch);
     const int64_t *cell = source->cell_sides;
     target to = target_of(source);
-    if (patch->planes) {
-        *park = planes_of(variant, source, patch->planes);
-        return true;
-    }
-    if (!rounds_at_once(&source->conv) || !copies_can_write(variant, source, patch, &to))
-        return false;
-    int64_t positions = patch->width * cell[2];
-    int64_t across = to.pixels_inner && positions % AW_BLOCK_ROWS == 0
-                         ? positions / AW_BLOCK_ROWS
-                         : aw_ceil_div(positions, aw_longest_box_side(to.skip[2]));
-    if (patch->width % across || (to.pixels_inner && positions / across % CHUNK))
-        return false;
+    int64_t across = boxes_across(source, patch, &to);
     int64_t width = patch->width / across, columns = AW_PANEL_COLUMNS(variant->columns);
     bool one_box = across == 1 && !patch->stacked &&
                    patch->height * cell[1] <= aw_longest_box_side(to.skip[1]);
     int64_t line_bytes = aw_round_up(width * columns * ELEMENT_BYTES, one_box ? 1 : BOX_ALIGNMENT);
-    int64_t row_bytes = (to.pixels_inner ? positions / across : columns) * ELEMENT_BYTES;
-    *park = (aw_park_args){
-        .pixels_inner = to.pixels_inner,
+    int64_t row_bytes = (to.pixels_inner ? width * cell[2] : columns) * ELEMENT_BYTES;
+    aw_park_args park = {
+        .form = to.pixels_inner ? AW_PARK_PIXEL_BOXES : AW_PARK_CHANNEL_BOXES,
         .boxes = (int)(one_box ? 1 : across * patch->height),
         .boxes_across = aw_divisor_of(across),
         .box_width = aw_divisor_of(width),
@@ -111,13 +128,13 @@ bool aw_park_of(const aw_gather_variant *variant, const aw_gather_source *source
         .swizzle_mask = swizzle_mask(row_bytes),
     };
     for (int i = 0; i < 3; i++)
-        park->step[i] = (int)(to.skip[i] * cell[i]);
+        park.step[i] = (int)(to.skip[i] * cell[i]);
     for (int64_t column = 0; column < CHUNK; column += 2) {
         int64_t y = column % source->cells / cell[2], channel = column / source->cells;
-        park->pair_offsets[column / 2] = (int)((y * columns / source->cells + channel) * row_bytes +
-                                               column % cell[2] * ELEMENT_BYTES);
+        park.pair_offsets[column / 2] = (int)((y * columns / source->cells + channel) * row_bytes +
+                                              column % cell[2] * ELEMENT_BYTES);
     }
-    return true;
+    return park;
 }
 
 aw_tensor_map_desc aw_park_map(const aw_gather_variant *variant, const aw_gather_source *source,

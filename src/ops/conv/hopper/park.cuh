@@ -4,20 +4,13 @@
 #ifndef AW_OPS_CONV_HOPPER_PARK_CUH
 #define AW_OPS_CONV_HOPPER_PARK_CUH
 
-#include "ops/conv/hopper/output.cuh"
 #include "ops/conv/hopper/round.cuh"
+#include "ops/conv/hopper/runs.cuh"
 
 #if ELEMENT_BYTES == 2
 
-#define PANEL_COLUMNS AW_PANEL_COLUMNS(COLUMNS)
-#define PANELS (COLUMNS / PANEL_COLUMNS)
-
 DEVICE bool parks_pixels_inner(const aw_gather_args *args) {
-    return STAGING != AW_STAGE_CHANNEL_BOXES || args->park.pixels_inner;
-}
-
-DEVICE bool parks_planes(const aw_gather_args *args) {
-    return STAGING == AW_STAGE_CHANNEL_BOXES && args->park.planes;
+    return STAGING != AW_STAGE_CHANNEL_BOXES || args->park.form == AW_PARK_PIXEL_BOXES;
 }
 
 DEVICE int panels_of(const aw_gather_args *args, const tile *t) {
@@ -29,12 +22,6 @@ DEVICE int parked_pixel(const aw_gather_args *args, int block, int pixel) {
     const aw_park_args *park = &args->park;
     u32 row = slot_of_pixel(&args->patch, block, pixel), x = take_digit(&row, args->patch.pitch);
     bool inside = ((int)x < args->patch.width) & ((int)row < args->patch.height);
-    if (parks_planes(args)) {
-        int y = (int)take_digit(&row, args->patch.period);
-        inside &= y < args->tables.phases[0].outputs[1];
-        x += y * args->patch.width;
-        return inside ? (int)(row * park->line_bytes + x * ELEMENT_BYTES) : -1;
-    }
     int within = (int)take_digit(&x, park->box_width);
     int line = (int)(row * park->boxes_across.value + x);
     return inside ? line * park->line_bytes + within * park->pixel_bytes : -1;
@@ -78,33 +65,6 @@ DEVICE void park_cells(const aw_gather_args *args, const float sums[SUMS], int f
     }
 }
 
-/* An element at a time, since a plane may start anywhere in a word. */
-DEVICE void park_planes(const aw_gather_args *args, const float sums[SUMS], int first, int located,
-                        int start) {
-    int plane_bytes = args->park.column_bytes;
-    UNROLL for (int half = 0; half < 2; half++) {
-        int pixel = (int)shuffle(located, half * 8 + lane_id() / 4);
-        char *to = shared_memory() + start + pixel + lane_id() % 4 * 2 * plane_bytes;
-        UNROLL for (int c = 0; c < PANEL_COLUMNS && pixel >= 0; c += 8, to += 8 * plane_bytes) {
-            const float *pair = &sums[(first + c) / 2 + 2 * half];
-            u32 word = pack_pair(pair[0], pair[1]);
-            *(u16 *)to = (u16)word;
-            *(u16 *)(to + plane_bytes) = (u16)(word >> 16);
-        }
-    }
-}
-
-DEVICE void send_planes(const aw_gather_args *args, const tile *t, int panel, int line, cursor at) {
-    int sample = place_of_row(&args->patch, t, 0).sample + line, column = panel * PANEL_COLUMNS;
-    i64 offset =
-        offset_of(&args->epilogue.output_strides, sample, channel_of(args, t, column), 0, 0, 0);
-    if (lane_id() == 0 && sample < args->batch)
-        store_bytes((result *)args->epilogue.output + offset,
-                    stage_address(&args->memory.parked, at) + line * args->park.line_bytes,
-                    MIN(PANEL_COLUMNS, args->out_channels - t->column - column) *
-                        args->park.column_bytes);
-}
-
 /* Starts the copy of one box of a parked panel. It leaves out whatever lies outside the output. */
 DEVICE void send_box(const aw_gather_args *args, const tile *t, int panel, int box, cursor at) {
     const aw_park_args *park = &args->park;
@@ -128,7 +88,9 @@ DEVICE void send_panel(const aw_gather_args *args, const tile *t, int panel, cur
     int boxes = panel < panels_of(args, t) ? args->park.boxes : 0;
     wait_until_full(&args->memory.parked, at);
     ROLLED for (int box = 0; box < boxes; box++) {
-        if (parks_planes(args))
+        if (parks_runs(args) && args->park.form == AW_PARK_RUNS)
+            send_runs(args, t, panel, at);
+        else if (parks_runs(args))
             send_planes(args, t, panel, box, at);
         else
             send_box(args, t, panel, box, at);
@@ -138,6 +100,7 @@ DEVICE void send_panel(const aw_gather_args *args, const tile *t, int panel, cur
 
 DEVICE void free_panel(const aw_gather_args *args, cursor at) {
     wait_until_boxes_are_read();
+    wave_barrier();
     release(empty_barrier(&args->memory.parked, at));
 }
 
@@ -156,11 +119,15 @@ DEVICE void send_tile(const aw_gather_args *args, const tile *t, int sender, cur
 DEVICE void park_tile(const aw_gather_args *args, const tile *t, const float sums[BLOCKS][SUMS],
                       int panels, cursor *at) {
     const aw_ring_args *ring = &args->memory.parked;
-    bool in_runs = parks_pixels_inner(args) && !args->cell_shift && !parks_planes(args);
+    int pixel = own_pixel(t) & (parks_pixels_inner(args) && !args->cell_shift ? -8 : -1);
     int pixels[BLOCKS];
     UNROLL for (int block = 0; block < BLOCKS; block++) {
-        pixels[block] = parked_pixel(args, own_block(t, block), own_pixel(t) & (in_runs ? -8 : -1));
+        pixels[block] = parks_runs(args) ? pixel_in_runs(args, own_block(t, block), pixel)
+                                         : parked_pixel(args, own_block(t, block), pixel);
     }
+    int starts[2];
+    if (parks_runs(args))
+        locate_own_runs(args, t, starts);
     if (args->tiles == args->blocks)
         consumers_barrier(); /* a block's only tile is parked over the other rings */
     UNROLL for (int panel = 0; panel < PANELS; panel++) {
@@ -169,8 +136,8 @@ DEVICE void park_tile(const aw_gather_args *args, const tile *t, const float sum
         int start = ring->offset + at->stage * ring->stage_bytes, first = panel * PANEL_COLUMNS;
         wait_until_empty(ring, *at);
         UNROLL for (int block = 0; block < BLOCKS; block++) {
-            if (parks_planes(args))
-                park_planes(args, sums[block], first, pixels[block], start);
+            if (parks_runs(args))
+                park_runs(args, sums[block], first, pixels[block], start, starts);
             else if (args->cell_shift)
                 park_cells(args, sums[block], first, pixels[block], start);
             else

@@ -57,11 +57,13 @@ static double tile_cost(const aw_patch_request *request, const aw_patch *patch) 
         slots *= (patch->vector == GROUP ? 1 : patch->vector == 2 ? 1.05 : 1.15) + 4 / run;
     }
     double weight = request->staging == AW_STAGE_CHANNEL_BOXES ? 0.03 : 0.1;
-    return slots + weight * patch->fetched_bytes / request->slot_bytes;
+    double box_slots = fmin(12.0 / request->taps->most, 2);
+    return slots + box_slots * (double)patch->boxes +
+           weight * patch->fetched_bytes / request->slot_bytes;
 }
 
 /* Completes a patch whose width, height and pitch are set, and keeps it if it is the best yet. */
-static void consider(search *found, aw_patch patch) {
+static void consider(search *found, aw_patch patch, bool may_stack) {
     const aw_patch_request *request = found->request;
     const aw_tap_axis *y = &request->taps->axis[1], *x = &request->taps->axis[2];
     patch.rows = patch.height + y->border + (patch.pitch < patch.width + x->border);
@@ -71,10 +73,10 @@ static void consider(search *found, aw_patch patch) {
     int64_t planes = request->batch * request->taps->axis[0].outputs;
     int64_t apart = planes * aw_ceil_div(y->outputs, patch.height);
     int64_t stacked = aw_ceil_div((planes - 1) * y->period + y->outputs, patch.height);
-    patch.stacked = stacked < apart;
+    patch.stacked = may_stack && stacked < apart;
     patch.period = patch.stacked ? y->period : apart / planes * patch.height;
     patch.strips = aw_ceil_div(x->outputs, patch.width);
-    patch.tiles = patch.strips * aw_min(stacked, apart);
+    patch.tiles = patch.strips * (patch.stacked ? stacked : apart);
     patch.vector = aw_store_vector(request->vector | patch.width |
                                    (patch.arrangement == AW_RUNNING ? patch.pitch : 0));
     set_box_rows(request, &patch);
@@ -88,6 +90,8 @@ static void consider(search *found, aw_patch patch) {
         found->cost = cost;
         found->best = patch;
     }
+    if (patch.stacked && !patch.planes) /* apart, a patch takes fewer boxes */
+        consider(found, patch, false);
 }
 
 static void try_grid(search *found, aw_arrangement arrangement, int across) {
@@ -97,7 +101,7 @@ static void try_grid(search *found, aw_arrangement arrangement, int across) {
                       .width = (int64_t)across * side,
                       .height = (int64_t)request->blocks / across * (AW_BLOCK_ROWS / side)};
     set_pitch(request, &patch, patch.width + request->taps->axis[2].border);
-    consider(found, patch);
+    consider(found, patch, true);
 }
 
 static void try_running(search *found, int64_t strips, int64_t multiple) {
@@ -111,24 +115,24 @@ static void try_running(search *found, int64_t strips, int64_t multiple) {
     int64_t pitch = strips == 1 ? aw_max(x->period, patch.width) : patch.width + x->border;
     set_pitch(request, &patch, aw_round_up(pitch, multiple));
     patch.height = (slots - patch.width) / patch.pitch + 1;
-    consider(found, patch);
+    consider(found, patch, true);
 }
 
-static void try_planes(search *found) {
-    const aw_patch_request *request = found->request;
+bool aw_patch_of_runs(const aw_patch_request *request, aw_patch *patch) {
     const aw_tap_axis *y = &request->taps->axis[1], *x = &request->taps->axis[2];
-    aw_patch patch = {.arrangement = AW_RUNNING, .width = x->outputs};
-    set_pitch(request, &patch, aw_max(x->period, patch.width));
-    int64_t rows = aw_floor_div((int64_t)request->blocks * AW_BLOCK_ROWS - patch.width, patch.pitch) + 1;
-    if (rows < y->outputs)
-        return;
-    patch.planes = aw_min((rows - y->outputs) / y->period + 1, request->batch);
-    patch.height = patch.planes > 1 ? patch.planes * y->period : y->outputs;
-    search alone = {.request = request, .cost = INFINITY};
-    consider(&alone, patch);
-    if (alone.cost < INFINITY && alone.best.stacked == (patch.planes > 1) &&
-        (double)alone.best.tiles < (double)found->best.tiles * request->planes_worth)
-        found->best = alone.best;
+    int64_t slots = (int64_t)request->blocks * AW_BLOCK_ROWS;
+    int64_t strips = aw_ceil_div(x->outputs, slots);
+    aw_patch runs = {.arrangement = AW_RUNNING, .width = aw_ceil_div(x->outputs, strips)};
+    set_pitch(request, &runs, strips == 1 ? aw_max(x->period, runs.width) : runs.width + x->border);
+    runs.height = strips == 1 ? (slots - runs.width) / runs.pitch + 1 : 1;
+    if (strips == 1 && runs.height >= y->outputs) {
+        runs.planes = aw_min((runs.height - y->outputs) / y->period + 1, request->batch);
+        runs.height = runs.planes > 1 ? runs.planes * y->period : y->outputs;
+    }
+    search found = {.request = request, .cost = INFINITY};
+    consider(&found, runs, runs.planes > 1);
+    *patch = found.best;
+    return found.cost < INFINITY && patch->stacked == (runs.planes > 1);
 }
 
 bool aw_patch_choose(const aw_patch_request *request, aw_patch *patch) {
@@ -149,8 +153,6 @@ bool aw_patch_choose(const aw_patch_request *request, aw_patch *patch) {
         for (int multiple = 2; multiple <= request->vector; multiple *= 4)
             try_running(&found, strips, multiple);
     }
-    if (request->planes_worth)
-        try_planes(&found);
     *patch = found.best;
     return found.cost < INFINITY;
 }

@@ -18,15 +18,14 @@ typedef struct aw_patch_request {
     int blocks, slot_bytes, staging;
     int vector; /* the pixels that one store could take, 8, 2 or 1; or 0 for channels last */
     int most_bytes;
-    double planes_worth; /* so many times the tiles, to have whole planes in each; or 0 */
 } aw_patch_request;
 
 typedef struct aw_patch {
     aw_arrangement arrangement;
     int64_t width, height, pitch, period;
     bool stacked;
-    int64_t planes; /* whole ones in a tile, where that was asked for; or 0 */
-    int vector; /* the same where each such run of slots is aligned, and all outputs or none */
+    int64_t planes; /* whole ones in a tile of runs; or 0 */
+    int vector;     /* the same where each such run of slots is aligned, and all outputs or none */
     int64_t rows, box_width, box_rows, boxes_across, boxes;
     int64_t strips, tiles;
     int64_t bytes;
@@ -40,6 +39,10 @@ static inline int aw_store_vector(int64_t pixels) {
 
 /* False where no patch is small enough. */
 bool aw_patch_choose(const aw_patch_request *request, aw_patch *patch);
+
+/* A tile whose outputs are one run in each plane: whole planes, whole rows, or a part of one row.
+ */
+bool aw_patch_of_runs(const aw_patch_request *request, aw_patch *patch);
 
 aw_patch_args aw_patch_arguments(const aw_patch_request *request, const aw_patch *patch);
 

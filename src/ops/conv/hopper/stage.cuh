@@ -13,17 +13,16 @@ DEVICE void stage_weights(const aw_gather_args *args, const tile *t, int channel
     int index = args->tables.taps[first_tap + MIN(lane_id(), taps - 1)].index;
     u32 to = stage_address(&args->memory.weights, at) + lane_id() * TAP_BYTES;
     u32 full = open_stage(&args->memory.weights, at, taps * TAP_BYTES);
-    u64 policy = cache_policy(args->streams_weights);
     if (lane_id() >= taps)
         return;
 #if WGMMA_B_TRANSPOSED
     UNROLL for (int column = 0; column < COLUMNS; column += 64) {
         load_box_3d(to + column * SLOT_BYTES, &args->weight_map, full, t->column + column, index,
-                    t->group * args->in_channels + channel, policy);
+                    t->group * args->in_channels + channel);
     }
 #else
     load_box_3d(to, &args->weight_map, full, channel, index,
-                t->group * args->out_channels + t->column, policy);
+                t->group * args->out_channels + t->column);
 #endif
 }
 
@@ -44,8 +43,7 @@ DEVICE void load_patch_box(const aw_gather_args *args, const tile *t, int channe
     channel += t->group * args->in_channels;
     load_box_5d(to, &args->input_map, barrier, channels_inner ? channel : x,
                 channels_inner ? x : channel, slab->origin[1] + row.y * args->in_step[1],
-                slab->origin[0] + row.z * args->in_step[0], row.sample,
-                cache_policy(args->streams_input));
+                slab->origin[0] + row.z * args->in_step[0], row.sample, false);
 }
 
 /* By one wave. Boxes go straight to the patch, one to a lane, or each to a stage of the landing

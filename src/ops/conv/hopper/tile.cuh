@@ -8,6 +8,8 @@
 
 #define SLOT_CHANNELS (SLOT_BYTES / ELEMENT_BYTES)
 #define SUMS (COLUMNS / 2) /* of one thread for one block */
+#define PANEL_COLUMNS AW_PANEL_COLUMNS(COLUMNS)
+#define PANELS (COLUMNS / PANEL_COLUMNS)
 
 typedef struct tile {
     u32 number;

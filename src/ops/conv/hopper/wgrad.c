@@ -379,6 +379,11 @@ static aw_status build(const aw_problem *problem, const aw_device_info *device,
         AW_TRY(aw_relayout_add(program, &from.dy_copy, &from.conv.y.place));
 
     aw_wgrad_args args = arguments_of(given, &from.conv, value, &cut, device);
+    /* Blocks that read the same pixels run together, and in step unless they differ in depth. */
+    bool in_step =
+        cut.blocks <= device->processors && given->axis[0].filter <= given->axis[0].stride;
+    args.streams_x = in_step && !from.copies_x;
+    args.streams_dy = in_step && !from.copies_dy && value[PIXELS_INNER] != DY;
 
     aw_step step = {
         .kernel = kernel_of(value, given->dtype),

@@ -70,7 +70,7 @@ DEVICE void fetch(const aw_wgrad_args *args, const work *w) {
     int channel = of_x ? w->group * args->in_channels + p.channel
                        : w->group * args->out_channels + w->row + lane_id() * AW_WGRAD_ROWS;
     int offset = MIN(lane_id(), dy_boxes) * args->dy_box_bytes + MAX(box, 0) * args->x_box_bytes;
-    u64 policy = cache_policy(of_x ? args->streams_x : args->streams_dy);
+    bool streams = of_x ? args->streams_x : args->streams_dy;
     cursor at = {0, 0};
     ROLLED for (int tile = w->first_tile; tile < w->first_tile + w->tiles; tile++) {
         u32 number = tile;
@@ -88,7 +88,7 @@ DEVICE void fetch(const aw_wgrad_args *args, const work *w) {
             load_box_5d(
                 stage_address(&args->ring, at) + offset, of_x ? &args->x_map : &args->dy_map, full,
                 channels_inner ? channel : position[2], channels_inner ? position[2] : channel,
-                position[1], position[0], (int)number * args->samples, policy);
+                position[1], position[0], (int)number * args->samples, streams);
         advance(&args->ring, &at);
     }
 }

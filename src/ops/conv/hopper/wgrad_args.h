@@ -45,7 +45,7 @@ typedef struct aw_wgrad_args {
     long long partials_pitch;
     int filter[3], fold_height;
     aw_divisor unfolded_channels, fold_width;
-    int streams_x, streams_dy; /* each is read once, and need not stay in the L2 cache */
+    int streams_x, streams_dy; /* it need not stay in the L2 cache */
 } aw_wgrad_args;
 
 #endif

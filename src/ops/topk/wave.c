@@ -23,11 +23,10 @@ static double estimate(const aw_spec *spec, const aw_device_info *device, const 
     double k = (double)shape.k, wave = device->wave_size, chunks = config->value[CHUNKS];
     double tiles = (double)aw_topk_tiles(spec, device->wave_size * config->value[CHUNKS]);
     double changes = k * (1 + log(1 + (double)shape.columns.size / (k + 1)));
-    double busy_tiles = fmin(tiles, changes), merges = 1 + changes / wave;
-    double cycles = 60 + 15 * chunks * tiles + 20 * chunks * (busy_tiles + merges) +
-                    (50 + 20 * config->value[DEPTH]) * merges;
-    return fmax(aw_topk_microseconds(spec, device, 1, 1, cycles),
-                3 + 0.6 * tiles + 8 * cycles / AW_TOPK_CYCLES_PER_MICROSECOND);
+    double cycles = 120 + (20 + 5 * chunks) * tiles + 25 * chunks * fmin(tiles, changes) +
+                    (90 + 10 * config->value[DEPTH]) * changes / wave;
+    return hypot(aw_topk_microseconds(spec, device, 1, 1, cycles),
+                 3 + 0.6 * tiles + 6 * cycles / AW_TOPK_CYCLES_PER_MICROSECOND);
 }
 
 static aw_status offer(const aw_problem *problem, const aw_device_info *device, aw_offers *offers) {

@@ -30,7 +30,7 @@ DEVICE float widen_element(int dtype, u32 bits) {
 }
 
 DEVICE float vector_element(const aw_knn_vectors *vectors, const char *start, i64 at) {
-    const char *from = in_device_memory(start + at * vectors->step);
+    const char *from = (const char *)in_device_memory(start + at * vectors->step);
     int dtype = vectors->dtype;
     return widen_element(dtype, dtype == VECTOR_F32    ? *(const u32 *)from
                                 : dtype <= VECTOR_BF16 ? *(const u16 *)from
@@ -40,7 +40,7 @@ DEVICE float vector_element(const aw_knn_vectors *vectors, const char *start, i6
 /* `dtype` and `count` are constants. */
 DEVICE void load_whole_fours(four *to, int count, int dtype, const char *const *starts, i64 at) {
     UNROLL for (int r = 0; r < count; r++) {
-        const char *start = in_device_memory(starts[r]);
+        const char *start = (const char *)in_device_memory(starts[r]);
         if (dtype == VECTOR_F32) {
             chunk words = *(const chunk *)(start + 4 * at);
             UNROLL for (int i = 0; i < 4; i++) {

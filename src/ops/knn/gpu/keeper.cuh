@@ -85,7 +85,7 @@ DEVICE void place_run(aw_entry *to, int k, const aw_entry *run, int count, const
 }
 
 DEVICE void empty_pool(keeper *kept, int count) {
-    aw_entry *from = in_device_memory(kept->list), *to = in_device_memory(kept->next_list);
+    aw_entry *from = kept->list, *to = kept->next_list;
     block_sort(pool(), count, AW_KNN_POOL_DEPTH, AW_PASS_THREADS);
     place_run(to, kept->k, pool(), count, from, kept->listed);
     place_run(to, kept->k, from, kept->listed, pool(), count);
@@ -114,8 +114,7 @@ DEVICE void keeper_offer(keeper *kept, aw_entry entry, bool last) {
 
 DEVICE void keeper_deliver(keeper *kept, const aw_knn_select_args *args, const task *own) {
     ROLLED for (int rank = thread_id(); rank < kept->k; rank += AW_PASS_THREADS) {
-        deliver(args, own, rank,
-                rank < kept->listed ? in_device_memory(kept->list)[rank] : AW_NO_ENTRY);
+        deliver(args, own, rank, rank < kept->listed ? kept->list[rank] : AW_NO_ENTRY);
     }
 }
 #else

@@ -50,7 +50,7 @@ DEVICE void add_candidate(const aw_knn_screen_args *args, const sieve *own, int 
                           u32 position) {
     u32 slot = atomic_add(&own->counts[query], 1);
     if (slot < (u32)args->candidates.capacity)
-        in_device_memory(own->positions)[query * own->pitch + slot] = position;
+        own->positions[query * own->pitch + slot] = position;
 }
 
 /* After a barrier. */

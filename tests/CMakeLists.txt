@@ -78,6 +78,7 @@ if(STAND_IN_TARGETS)
   foreach(target sm_80 gfx90a gfx1100)
     simulated_solvers(fused ${target} 1 --operators --count 3 --solver gpu_fused --dtype f16)
   endforeach()
+  simulated_solvers(attention sm_90 1 --operators --count 3 --solver hopper_attention --dtype f16)
   anywave_test(operator_values_sm_80 LABELS simulator ENVIRONMENT ANYWAVE_DEVICE=cuda
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/sim/run --build ${PROJECT_BINARY_DIR} --processors 4 sm_80
             $<TARGET_FILE:test_operator_values>)

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple, TypeAlias
@@ -109,13 +110,21 @@ class Vae:
 
     def decode(self, latent: Tensor, *, observer: Observer | None = None) -> Tensor:
         """Turns latents in decoder space into images, which are not clamped."""
-        with self._turn, self._observed(observer):
+        with self._turn, self._observed(observer), self._overflow_told():
             return self._run(lib.aw_vae_decode_output, lib.aw_vae_decode, latent)
 
     def encode(self, image: Tensor, *, observer: Observer | None = None) -> Tensor:
         """Turns images into latents in decoder space: for AutoencoderKL, their means."""
-        with self._turn, self._observed(observer):
+        with self._turn, self._observed(observer), self._overflow_told():
             return self._run(lib.aw_vae_encode_output, lib.aw_vae_encode, image)
+
+    @contextmanager
+    def _overflow_told(self) -> Iterator[None]:
+        before = self.dtype
+        yield
+        if self.dtype != before:
+            message = "the VAE overflows float16, so it runs in bfloat16 from now on"
+            warnings.warn(message, RuntimeWarning, stacklevel=4)
 
     @contextmanager
     def _observed(self, observer: Observer | None) -> Iterator[None]:

@@ -109,7 +109,9 @@ def test_overflow_of_f16_moves_to_bf16(kl, path, device):
     vae = anywave.Vae(path, device=device, dtype="float16")
     assert vae.decode(torch.full((1, 4, 4, 4), torch.nan)).isnan().all()
     assert vae.dtype == "float16"  # that was not the model's fault
-    assert_decodes(vae, kl, torch.randn(2, 4, 4, 4))
+    with pytest.warns(RuntimeWarning, match="overflows float16") as told:
+        assert_decodes(vae, kl, torch.randn(2, 4, 4, 4))
+    assert len(told) == 1
     assert vae.dtype == "bfloat16"
 
 

@@ -1,4 +1,6 @@
 import json
+import os
+import pty
 import subprocess
 
 import numpy as np
@@ -43,6 +45,7 @@ def levels_off(path, expected):
         ("z.safetensors", lambda z: {"any": (z - 0.1159) * 0.3611}, "--scale flux"),
         ("z.npy", lambda z: ((z[0] + 1) * 2).numpy(), "--scale 2 --shift -1"),
         ("z.npy", lambda z: np.asfortranarray(z.half().numpy()), ""),
+        ("z.npy", lambda z: np.asfortranarray(z[0].numpy().astype(">f8")), ""),
     ],
 )
 def test_each_kind_of_latent(kl, run, tmp_path, name, contents, flags):
@@ -70,6 +73,43 @@ def test_batches_both_ways(kl, run, tmp_path):
         assert levels_off(tmp_path / f"out-{i}.png", expected) < 0.51
 
 
+@pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "RGBA", "I;16"])
+def test_each_kind_of_picture(kl, run, tmp_path, mode):
+    if mode == "I;16":
+        levels = torch.randint(65536, (6, 10)).numpy().astype(np.uint16)
+        picture, colours = Image.fromarray(levels), np.stack([levels / 65535] * 3)
+    else:
+        picture = Image.fromarray(torch.randint(256, (6, 10, 4), dtype=torch.uint8).numpy())
+        picture = (picture.convert("RGB") if mode == "P" else picture).convert(mode)
+        colours = np.asarray(picture.convert("RGB")).transpose(2, 0, 1) / 255
+    picture.save(tmp_path / "a.png")
+    run("encode --image a.png -o z.npy")
+    expected = kl.encode(torch.tensor(colours)[None].float() * 2 - 1).latent_dist.mean
+    assert psnr(np.load(tmp_path / "z.npy"), expected) >= 80
+
+
+def test_a_memory_limit_and_the_list_of_layers(kl, run, tmp_path):
+    z = torch.randn(1, 4, 150, 20)
+    np.save(tmp_path / "z.npy", z.numpy())
+    done = run("decode --latent z.npy -o out.png --memory-limit 8M --layers --json")
+    *steps, picture = map(json.loads, done.stdout.splitlines())
+    assert picture["device_bytes"] <= 8 << 20
+    assert sum(step["layer"] == "decoder.conv_out" and step["operations"] > 0 for step in steps) > 1
+    assert levels_off(tmp_path / "out.png", kl.decode(z).sample[0]) < 0.51
+    assert "needs about" in run("decode --latent z.npy -o out.png --memory-limit 1M", 1).stderr
+
+
+@pytest.mark.usefixtures("kl")
+def test_a_terminal_shows_progress_within_a_picture(build, tmp_path):
+    np.save(tmp_path / "z.npy", np.zeros((1, 4, 2, 2), np.float32))
+    screen, terminal = pty.openpty()
+    line = "decode --weights vae --latent z.npy -o out.png --device cpu"
+    subprocess.run([build / "anywave", *line.split()], cwd=tmp_path, stderr=terminal, check=True)
+    assert b"decoding 1 of 1 [" in os.read(screen, 4096)
+    os.close(terminal)
+    os.close(screen)
+
+
 def test_overflow_is_told_once(kl, run, tmp_path):
     kl.decoder.conv_in.weight *= 1e6
     save_file(kl.state_dict(), tmp_path / "vae")
@@ -95,7 +135,7 @@ def test_wrong_input(run, tmp_path):
         np.save(path, array)
         assert words in refusal()
     np.save(path, np.zeros((1, 4, 2, 2), np.float32))
-    for flag in "--dtype int8", "--scale sd9", "--scale 0", "--circular z", "--tile 2":
+    for flag in "--dtype int8", "--scale sd9", "--scale 0", "--circular z", "--memory-limit a", "--t 2":
         assert flag.split()[0] in refusal(flag)
     assert "cannot write" in refusal("-o absent/out.png", status=1)
     path.write_bytes(path.read_bytes()[:-1])

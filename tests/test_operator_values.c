@@ -218,6 +218,126 @@ static void a_product_with_one_b_is_right_as_a_convolution(void **state) {
     }
 }
 
+/* With dy = x - 3000, dweight is the count times the deviation. */
+static double near_zero(int64_t i) {
+    return far_from_zero(i) - 3000;
+}
+
+static void batch_norm_holds_far_from_zero(void **state) {
+    (void)state;
+    enum { COUNT = ELEMENTS / 8 };
+    aw_batch_norm_desc norm = {sizeof norm, 0, 1};
+    tensor x = make(AW_F32, AW_CHANNELS_LAST, SHAPE(4, 8, COUNT / 4), far_from_zero);
+    tensor dy = make(AW_F32, AW_CHANNELS_LAST, SHAPE(4, 8, COUNT / 4), near_zero);
+    tensor out = make(AW_F32, AW_CHANNELS_LAST, SHAPE(4, 8, COUNT / 4), NULL);
+    tensor variance = make(AW_F32, AW_CHANNELS_FIRST, SHAPE(8), NULL);
+    tensor dweight = make(AW_F32, AW_CHANNELS_FIRST, SHAPE(8), NULL);
+    assert_ok(aw_fill(stream, variance.at, 0xff, 8 * sizeof(float))); /* which must not be read */
+    const aw_tensor_desc *tensors[AW_BATCH_NORM_OPERANDS] = {
+        &x.desc,
+        &out.desc,
+        &dy.desc,
+        &out.desc,
+        [AW_BATCH_NORM_RUNNING_VARIANCE] = &variance.desc,
+        [AW_BATCH_NORM_DWEIGHT] = &dweight.desc};
+    const void *addresses[AW_BATCH_NORM_OPERANDS] = {x.at,
+                                                     out.at,
+                                                     dy.at,
+                                                     out.at,
+                                                     [AW_BATCH_NORM_RUNNING_VARIANCE] = variance.at,
+                                                     [AW_BATCH_NORM_DWEIGHT] = dweight.at};
+    double mean = 0, squares = 0;
+    for (int64_t i = 0; i < ELEMENTS; i += 8)
+        mean += far_from_zero(i) / COUNT;
+    for (int64_t i = 0; i < ELEMENTS; i += 8)
+        squares += pow(far_from_zero(i) - mean, 2);
+    double deviation = sqrt(squares / COUNT + 1e-5), slack = 0x1p-20 * mean / deviation;
+    assert_ok(aw_batch_norm(stream, AW_BATCH_NORM_TRAINING, &norm, tensors, addresses,
+                            AW_BATCH_NORM_OPERANDS));
+    assert_near(read_at(&out, 800), (far_from_zero(800) - mean) / deviation, slack);
+    assert_near(read_at(&variance, 0), squares / (COUNT - 1), slack * squares / COUNT);
+    assert_ok(aw_batch_norm(stream, AW_BATCH_NORM_BACKWARD, &norm, tensors, addresses,
+                            AW_BATCH_NORM_OPERANDS));
+    assert_near(read_at(&dweight, 0), squares / deviation, slack * COUNT);
+    assert_near(read_at(&out, 800), 0, 2 * slack); /* the norm undoes any multiple of x */
+}
+
+static double awkward_row(int64_t i) {
+    static const double row[] = {-INFINITY, -INFINITY, -INFINITY, -INFINITY, NAN, NAN, 5, 5};
+    return row[i % 8];
+}
+
+static void a_maximum_is_the_first_and_never_padding(void **state) {
+    (void)state;
+    static const double maxima[] = {-INFINITY, -INFINITY, NAN, NAN}, places[] = {1, 0, 1, 0};
+    aw_pooling_desc pooling = {sizeof pooling, AW_POOLING_MAX, {3}, {2}, {1}, {1}};
+    for (int64_t width = 8; width <= 9; width++) { /* with runs, and without */
+        tensor x = make(AW_F16, AW_CHANNELS_FIRST, SHAPE(1, 1, width), awkward_row);
+        tensor y = make(AW_F16, AW_CHANNELS_FIRST, SHAPE(1, 1, width - 4), NULL);
+        tensor indices = make(AW_I32, AW_CHANNELS_FIRST, SHAPE(1, 1, width - 4), NULL);
+        assert_ok(aw_pooling(stream, AW_POOLING_FORWARD, &pooling,
+                             (const aw_tensor_desc *[]){&x.desc, &y.desc, &indices.desc},
+                             (const void *[]){x.at, y.at, indices.at}, 3));
+        for (int i = 0; i < 4; i++) {
+            assert_true(isnan(maxima[i]) ? isnan(read_at(&y, i)) : read_at(&y, i) == maxima[i]);
+            assert_near(read_at(&indices, i), places[i], 0);
+        }
+    }
+}
+
+static double extreme(int64_t i) {
+    return (double[]){-1e30, -200, -30, -1e-6, 1e-6, 30, 200, 1e30}[i];
+}
+
+static double unit(int64_t i) {
+    (void)i;
+    return 1;
+}
+
+static void curves_neither_overflow_nor_lose_small_values(void **state) {
+    (void)state;
+    static const aw_curve curves[] = {AW_CURVE_LOGISTIC, AW_CURVE_TANH, AW_CURVE_SOFTPLUS,
+                                      AW_CURVE_ELU};
+    tensor x = make(AW_F32, AW_CHANNELS_FIRST, SHAPE(8), extreme);
+    tensor dy = make(AW_F32, AW_CHANNELS_FIRST, SHAPE(8), unit);
+    tensor out = make(AW_F32, AW_CHANNELS_FIRST, SHAPE(8), NULL);
+    for (int n = 0; n < 8; n++) {
+        aw_activate_desc activate = {sizeof activate, curves[n / 2], 1, 1};
+        assert_ok(aw_activate(stream, (aw_activate_pass)(n % 2), &activate,
+                              (const aw_tensor_desc *[]){&x.desc, &out.desc, &dy.desc, &out.desc},
+                              (const void *[]){x.at, out.at, dy.at, out.at}, 4));
+        for (int i = 0; i < 8; i++) {
+            double v = extreme(i), logistic = 1 / (1 + exp(-v));
+            const double wanted[] = {logistic,
+                                     logistic / (1 + exp(v)),
+                                     tanh(v),
+                                     pow(cosh(v), -2),
+                                     fmax(v, 0) + log1p(exp(-fabs(v))),
+                                     logistic,
+                                     v > 0 ? v : expm1(v),
+                                     v > 0 ? 1 : exp(v)};
+            assert_near(read_at(&out, i), wanted[n], 0x1p-15 * fabs(wanted[n]) + 0x1p-120);
+        }
+    }
+}
+
+static void wrong_layers_are_refused_with_the_reason(void **state) {
+    (void)state;
+    static const char *const lines[][2] = {
+        {"activate --pass bwd --curve abs --y f32:4 --dy f32:4 --dx f32:4", "give x"},
+        {"pooling --x f32:1x1x8 --y f32:1x1x4 --window0 3 --stride0 2", "needs [1, 1, 3]"},
+        {"pooling --x f32:1x1x8 --y f32:1x1x9 --window0 2 --pad_low0 2", "less than the window"},
+        {"pooling --pass bwd --x f32:1x1x8 --y f32:1x1x8", "needs the tensor indices"},
+        {"pooling --x f32:1x1x200 --y f32:1x1x1 --indices int8:1x1x1 --window0 200", "up to 128"},
+        {"batch_norm --x f32:0x3 --y f32:0x3", "no statistics"},
+        {"batch_norm --pass infer --x f32:2x3 --y f32:2x3", "needs the tensor running_mean"},
+        {"batch_norm --pass bwd --x f32:2x3 --dy f32:2x3 --dx f32:2x3 --saved_mean f32:3", "both"},
+    };
+    for (size_t i = 0; i < sizeof lines / sizeof *lines; i++)
+        assert_fails(aw_line_parse(lines[i][0], &(aw_line){sizeof(aw_line)}), AW_INVALID,
+                     lines[i][1]);
+}
+
 static int open_device(void **state) {
     (void)state;
     return aw_device_open(NULL, &device) != AW_OK || aw_stream_create(device, &stream) != AW_OK;
@@ -243,6 +363,10 @@ int main(void) {
         cmocka_unit_test_teardown(softmax_takes_masks_and_huge_values, free_buffers),
         cmocka_unit_test_teardown(attention_scores_neither_overflow_nor_round, free_buffers),
         cmocka_unit_test_teardown(a_product_with_one_b_is_right_as_a_convolution, free_buffers),
+        cmocka_unit_test_teardown(batch_norm_holds_far_from_zero, free_buffers),
+        cmocka_unit_test_teardown(a_maximum_is_the_first_and_never_padding, free_buffers),
+        cmocka_unit_test_teardown(curves_neither_overflow_nor_lose_small_values, free_buffers),
+        cmocka_unit_test(wrong_layers_are_refused_with_the_reason),
     };
     return cmocka_run_group_tests(tests, open_device, close_stream);
 }

@@ -10,13 +10,13 @@ static aw_status open_device(aw_device **device) {
     aw_status status = aw_setting_describe("device", &setting);
     if (status != AW_OK)
         return status;
-    if (!*setting.value) {
+    if (!strcmp(setting.value, "auto")) {
         bool gpu = aw_device_current(AW_HIP, device) == AW_OK ||
                    aw_device_current(AW_CUDA, device) == AW_OK;
         return gpu ? AW_OK : aw_device_current(AW_CPU, device);
     }
     for (aw_backend backend = AW_CPU; aw_backend_name(backend); backend++)
-        if (!strcasecmp(setting.value, aw_backend_name(backend)))
+        if (!strcmp(setting.value, aw_backend_name(backend)))
             return aw_device_current(backend, device);
     return aw_device_open(setting.value, device);
 }

@@ -90,6 +90,10 @@ def test_a_linked_program(build):
     assert output == "21 32 43\n"
 
 
+def test_a_handle_needs_no_setting():
+    assert ask(c.c_void_p, "GetStream", create("")) is None
+
+
 def test_tensor_descriptors():
     tensor, kind = create("TensorDescriptor"), c.c_int()
     values, places = ints(8)

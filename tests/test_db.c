@@ -65,6 +65,19 @@ static void damaged_code_is_neither_used_nor_passed_on(void **state) {
     assert_true(fetches(numbered(1)));
 }
 
+static void large_code_is_stored_compressed(void **state) {
+    (void)state;
+    add_kernel(first_key, 100000);
+    assert_true(fetches(first_key));
+    assert_in_range(contents().kernel_bytes, 1, 1000);
+
+    char cut_short[] = "\x28\xb5\x2f\xfd\x20\x40";
+    aw_kernel_key key = numbered(1);
+    assert_true(aw_kernel_table_add(&key, &(aw_blob){cut_short, sizeof cut_short}));
+    assert_false(fetches(key));
+    assert_int_equal(logged(AW_LOG_WARNING, "its frame is damaged"), 1);
+}
+
 static void the_cap_drops_the_least_recently_used(void **state) {
     (void)state;
     set_setting("kernel_cache_limit", "3000");
@@ -188,6 +201,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         sandbox_test(every_part_of_a_kernels_key_counts),
         sandbox_test(damaged_code_is_neither_used_nor_passed_on),
+        sandbox_test(large_code_is_stored_compressed),
         sandbox_test(the_cap_drops_the_least_recently_used),
         sandbox_test(cleaning_gives_the_space_back),
         sandbox_test(rows_and_kernels_survive_export_and_import),

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/settings.h"
+#include "runtime/compression.h"
 
 #include <string.h>
 
@@ -109,6 +110,7 @@ bool aw_kernel_table_fetch(aw_store store, const aw_kernel_key *key, aw_blob *co
     if (r.due_for_dating && store == AW_USER_STORE)
         aw_store_try_write(store, date_use, &r);
     *code = r.code;
+    aw_expand(code);
     return code->bytes;
 }
 
@@ -138,9 +140,13 @@ bool aw_kernel_table_add(const aw_kernel_key *key, const aw_blob *code) {
         return false;
     request r = request_for(key);
     r.limit = settings.kernel_cache_limit;
-    r.row[CODE] = (aw_value){AW_BLOB, .text = code->bytes, .bytes = code->size};
-    r.row[CHECKSUM] = aw_integer(checksum(key, code->bytes, code->size));
-    return aw_store_try_write(AW_USER_STORE, insert_and_trim, &r);
+    aw_blob frame = aw_compressed(code);
+    const aw_blob *stored = frame.bytes ? &frame : code;
+    r.row[CODE] = (aw_value){AW_BLOB, .text = stored->bytes, .bytes = stored->size};
+    r.row[CHECKSUM] = aw_integer(checksum(key, stored->bytes, stored->size));
+    bool added = aw_store_try_write(AW_USER_STORE, insert_and_trim, &r);
+    aw_host_free(frame.bytes);
+    return added;
 }
 
 typedef struct copying {

@@ -89,9 +89,7 @@ def contest(network: str, layout: str, options: argparse.Namespace) -> dict[str,
         raise RuntimeError(f"{network}: the loss is {ours} with anywave, but {stock} without")
     calls = anywave.torch.stats()
     clock = StepClock(options.device, options.rounds)
-    seconds = clock.medians(
-        {"ours": partial(step, True), "stock": partial(step, False)}
-    )
+    seconds = clock.medians({"ours": partial(step, True), "stock": partial(step, False)})
     return {
         "network": network,
         "layout": layout,
@@ -105,8 +103,17 @@ def contest(network: str, layout: str, options: argparse.Namespace) -> dict[str,
 def main(words: list[str] | None = None) -> int:
     options = parse(words)
     machine = anywave.device(options.device.replace("cuda", "hip" if torch.version.hip else "cuda"))
-    setup = {"machine": machine.name, "torch": torch.__version__, "threads": torch.get_num_threads()}
-    print(json.dumps(setup | {"type": options.type, "batch": options.batch, "search": options.search}), flush=True)
+    setup = {
+        "machine": machine.name,
+        "torch": torch.__version__,
+        "threads": torch.get_num_threads(),
+    }
+    print(
+        json.dumps(
+            setup | {"type": options.type, "batch": options.batch, "search": options.search}
+        ),
+        flush=True,
+    )
     with tempfile.TemporaryDirectory() as empty:
         anywave.configure(user_db_path=empty)
         for layout in options.layouts:

@@ -28,6 +28,7 @@ static const struct {
     {&torch.device_index, "aoti_torch_get_device_index"},
     {&torch.data, "torch_get_const_data_ptr"},
     {&torch.empty, "aoti_torch_empty_strided"},
+    {&torch.view, "aoti_torch__reinterpret_tensor"},
     {&torch.undefined, "aoti_torch_new_uninitialized_tensor"},
     {&torch.copy, "aoti_torch_copy_"},
     {&torch.tensor_delete, "aoti_torch_delete_tensor_object"},

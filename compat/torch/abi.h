@@ -75,6 +75,8 @@ typedef struct torch_functions {
     int32_t (*data)(torch_tensor *tensor, const void **data);
     int32_t (*empty)(int64_t rank, const int64_t *sizes, const int64_t *strides, int32_t dtype,
                      int32_t device_type, int32_t device_index, torch_tensor **tensor);
+    int32_t (*view)(torch_tensor *base, int64_t rank, const int64_t *sizes, const int64_t *strides,
+                    int64_t offset, torch_tensor **view);
     int32_t (*undefined)(torch_tensor **tensor);
     int32_t (*copy)(torch_tensor *to, torch_tensor *from, int32_t non_blocking);
     int32_t (*tensor_delete)(torch_tensor *tensor);

@@ -11,6 +11,7 @@ static const struct {
 } KERNELS[] = {
     {"_convolution", convolution_kernel},
     {"convolution_backward", convolution_backward_kernel},
+    {"topk", topk_kernel},
 };
 
 static const char *register_for(const char *dispatch_key) {

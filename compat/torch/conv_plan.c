@@ -27,11 +27,13 @@ static const char *describe_window(const conv_call *call, aw_conv_desc *conv) {
     bool tf32 = call->flags.allow_tf32 && gpu_backend == AW_CUDA;
     *conv = (aw_conv_desc){sizeof *conv, .groups = call->groups, .transposed = call->transposed,
                            .allow_tf32 = tf32};
-    bool valid = call->groups > 0 && spread(&call->stride, axes, 1, conv->stride) &&
-                 spread(&call->dilation, axes, 1, conv->dilation) &&
-                 spread(&call->padding, axes, 0, conv->pad_low) &&
-                 spread(&call->padding, axes, 0, conv->pad_high) &&
-                 spread(&call->output_padding, axes, 0, conv->output_padding);
+    int64_t ignored[3];
+    bool valid =
+        call->groups > 0 && spread(&call->stride, axes, 1, conv->stride) &&
+        spread(&call->dilation, axes, 1, conv->dilation) &&
+        spread(&call->padding, axes, 0, conv->pad_low) &&
+        spread(&call->padding, axes, 0, conv->pad_high) &&
+        spread(&call->output_padding, axes, 0, call->transposed ? conv->output_padding : ignored);
     return valid ? NULL : "the stride, padding, dilation or groups are out of range";
 }
 
@@ -63,17 +65,31 @@ static const char *describe(const conv_call *call, layer *parts) {
     return NULL;
 }
 
+/* A view of one spatial axis as two, which is only ever asked for its strides. */
+static void add_height(const tensor *line, const aw_tensor_desc *desc, tensor *plane) {
+    const int64_t *size = desc->shape, *step = desc->strides;
+    torch.view(line->handle, 4, (int64_t[]){size[0], size[1], 1, size[2]},
+               (int64_t[]){step[0], step[1], size[2] * step[2], step[2]}, 0, &plane->handle);
+}
+
 /* The layout that PyTorch's own results would have: `view` and compiled graphs rely on it. */
-static aw_layout result_layout(const conv_call *call) {
+static aw_layout result_layout(const conv_call *call, const layer *parts) {
     int64_t groups = call->groups;
     const torch_optional_tensor bias = optional_bias(call);
     int backend =
         torch.conv_backend(call->x.handle, call->w.handle, &bias, ints_of(&call->stride),
                            ints_of(&call->padding), ints_of(&call->dilation), call->transposed,
                            ints_of(&call->output_padding), &groups, (torch_optional_ints){0});
-    return torch.conv_memory_format(call->x.handle, call->w.handle, backend) == TORCH_CONTIGUOUS
-               ? AW_CHANNELS_FIRST
-               : AW_CHANNELS_LAST;
+    SCOPED(tensor_release) tensor x = {0};
+    SCOPED(tensor_release) tensor w = {0};
+    if (parts->x.rank == 3) { /* PyTorch makes x contiguous, and runs a 2-D layer */
+        aw_tensor_desc dense = desc_dense(&parts->x, AW_CHANNELS_FIRST);
+        add_height(&call->x, desc_is_dense(&parts->x, AW_CHANNELS_FIRST) ? &parts->x : &dense, &x);
+        add_height(&call->w, &parts->w, &w);
+    }
+    int8_t format = torch.conv_memory_format(x.handle ? x.handle : call->x.handle,
+                                             w.handle ? w.handle : call->w.handle, backend);
+    return format == TORCH_CONTIGUOUS ? AW_CHANNELS_FIRST : AW_CHANNELS_LAST;
 }
 
 /* The fast solvers want dense, aligned activations, and the grouped ones want them all in one
@@ -121,7 +137,7 @@ const char *conv_plan(const void *planned_call, route *fresh) {
     const char *refusal = describe(call, &parts);
     if (refusal)
         return refusal;
-    aw_layout layout = result_layout(call);
+    aw_layout layout = result_layout(call, &parts);
     if (!call->backward || call->mask.wanted[WEIGHT_PASS])
         settle_input(call, layout, &parts.x, &fresh->staged[STAGED_X]);
     if (call->backward)

@@ -10,5 +10,6 @@ extern atomic_bool routing;
 
 void convolution_kernel(uint64_t *stack, uint64_t arguments, uint64_t results);
 void convolution_backward_kernel(uint64_t *stack, uint64_t arguments, uint64_t results);
+void topk_kernel(uint64_t *stack, uint64_t arguments, uint64_t results);
 
 #endif

@@ -70,6 +70,7 @@ aw_status queue_plan(route *fresh, pass *planned, place where, aw_problem *probl
     aw_candidate choice = {sizeof choice};
     aw_status status = create_plan(fresh, where, problem, search, &planned->plan);
     aw_problem_destroy(problem);
+    fresh->passing = status == AW_OUT_OF_MEMORY;
     if (status == AW_OK)
         status = aw_plan_describe(planned->plan, &choice);
     if (choice.workspace > fresh->workspace)

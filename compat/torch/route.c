@@ -96,11 +96,14 @@ route *route_for(const char *name, const key *wanted, route_planner planner, con
     fresh->handled = !refusal;
     fresh->tally = tally_for(name, refusal ? refusal : "");
 
-    lock();
-    route *oldest = promote(set, WAYS - 1, fresh);
     found = fresh;
-    fresh = oldest; /* and so is released in its place */
-    unlock();
+    fresh = NULL;
+    if (!found->passing) {
+        lock();
+        route *oldest = promote(set, WAYS - 1, found);
+        unlock();
+        route_release(&oldest);
+    }
     return found;
 }
 

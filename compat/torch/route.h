@@ -37,6 +37,7 @@ typedef struct route {
     _Atomic int32_t references;
     tally *tally;
     bool handled;
+    bool passing; /* planning ran out of memory, so the next call tries again */
     aw_device *device;
     pass passes[MOST_PASSES];
     size_t workspace;                   /* the most that one pass needs */

@@ -3,6 +3,7 @@
 import contextlib
 import threading
 from collections.abc import Iterator
+from functools import cached_property
 
 from .._settings import on_change, settings
 from ._bridge import Bridge
@@ -18,9 +19,13 @@ class _Switch:
         self.blocks: dict[object, bool] = {}
         self.routing = False
 
+    @cached_property
+    def forbidden(self) -> bool:
+        return settings()["disable"] == "on"
+
     def apply(self) -> None:
         """Under the lock. Leaves PyTorch untouched until routing is first wanted."""
-        wanted = next(reversed(self.blocks.values()), self.standing) and not is_forbidden()
+        wanted = next(reversed(self.blocks.values()), self.standing) and not self.forbidden
         if wanted and not self.bridge:
             self.bridge = Bridge()
         if self.bridge:
@@ -29,6 +34,7 @@ class _Switch:
 
     def settings_changed(self) -> None:
         with self.lock:
+            vars(self).pop("forbidden", None)
             if self.bridge:
                 self.bridge.forget()
             self.apply()
@@ -36,10 +42,6 @@ class _Switch:
 
 switch = _Switch()
 on_change.append(switch.settings_changed)
-
-
-def is_forbidden() -> bool:
-    return settings()["disable"] == "on"
 
 
 def _stand(on: bool) -> None:

@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(anywave VERSION 0.1.0 LANGUAGES C)
 
-if(NOT CMAKE_BUILD_TYPE)
+if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 option(ANYWAVE_WERROR "Treat warnings as errors" OFF)

@@ -4,8 +4,10 @@ module AnywaveNNlibExt
 import Anywave
 import NNlib
 
-∇filter!(dw::A, x::AbstractArray, dy::AbstractArray; options...) where {A} =
-    Anywave.∇convolution_weight!(dw, dy, x; options...)::A
+# NNlib puts x before dy.
+function ∇filter!(dw::A, x::AbstractArray, dy::AbstractArray; options...)::A where {A}
+    return Anywave.∇convolution_weight!(dw, dy, x; options...)
+end
 
 const ROUTES = (
     :conv! => Anywave.convolution!,
@@ -29,7 +31,9 @@ end
 # With one element type and one rank, a method is more specific than any of NNlib's, so it replaces
 # none of them and deleting it brings them back. Keywords for NNlib's own back ends are dropped.
 function add_methods(name::Symbol, target::Function, A::Type)::Vector{Method}
-    @eval function NNlib.$name(out::$A, a::$A, b::$A, cdims::NNlib.DenseConvDims; alpha::Real = 1, beta::Real = 0, _...)
+    @eval function NNlib.$name(
+        out::$A, a::$A, b::$A, cdims::NNlib.DenseConvDims; alpha::Real = 1, beta::Real = 0, _...
+    )::$A
         return $target(out, a, b; alpha, beta, options(cdims)...)
     end
     routed, types = getglobal(NNlib, name), (A, A, A, NNlib.DenseConvDims)

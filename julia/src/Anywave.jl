@@ -5,6 +5,8 @@ Convolution, top-k and nearest-neighbour search on NVIDIA GPUs, AMD GPUs and CPU
 """
 module Anywave
 
+using LinearAlgebra: Adjoint, Transpose
+
 export Device, DeviceArray, AnywaveError
 export convolution, convolution!
 export ∇convolution_data, ∇convolution_data!, ∇convolution_weight, ∇convolution_weight!

@@ -36,18 +36,24 @@ struct DeviceArray{T,N} <: DenseArray{T,N}
     dims::Dims{N}
 end
 
-function DeviceArray{T}(::UndefInitializer, dims::Dims{N}; device::Device = Device())::DeviceArray{T,N} where {T,N}
+function DeviceArray{T}(
+    ::UndefInitializer, dims::Dims{N}; device::Device = Device()
+)::DeviceArray{T,N} where {T,N}
     isbitstype(T) || throw(ArgumentError("a DeviceArray cannot hold $T"))
     all(>=(0), dims) || throw(ArgumentError("the size $dims is negative"))
     bytes = foldl(Base.checked_mul, dims; init = sizeof(T))
     return DeviceArray{T,N}(Buffer(device, bytes), dims)
 end
 
-function DeviceArray{T}(::UndefInitializer, dims::Integer...; device::Device = Device())::DeviceArray{T} where {T}
+function DeviceArray{T}(
+    ::UndefInitializer, dims::Integer...; device::Device = Device()
+)::DeviceArray{T} where {T}
     return DeviceArray{T}(undef, Int.(dims); device)
 end
 
-function DeviceArray(values::AbstractArray{T,N}; device::Device = Device())::DeviceArray{T,N} where {T,N}
+function DeviceArray(
+    values::AbstractArray{T,N}; device::Device = Device()
+)::DeviceArray{T,N} where {T,N}
     return copyto!(DeviceArray{T}(undef, size(values); device), convert(Array{T,N}, values))
 end
 
@@ -58,7 +64,7 @@ device(a::DeviceArray)::Device = a.buffer.device
 free!(a::DeviceArray)::Nothing = release(a.buffer)
 
 Base.size(a::DeviceArray)::Dims = a.dims
-Base.elsize(::Type{<:DeviceArray{T}}) where {T} = sizeof(T)::Int
+Base.elsize(A::Type{<:DeviceArray})::Int = sizeof(eltype(A))
 Base.dataids(a::DeviceArray)::Tuple{UInt} = (UInt(a.buffer.address),)
 
 function Base.similar(a::DeviceArray, ::Type{T}, dims::Dims{N})::DeviceArray{T,N} where {T,N}
@@ -72,13 +78,15 @@ function Base.reshape(a::DeviceArray{T}, dims::Dims{N})::DeviceArray{T,N} where 
     return DeviceArray{T,N}(a.buffer, dims)
 end
 
-no_elements() = throw(ArgumentError("a DeviceArray has no single elements; copy it with Array(a)"))
+no_elements()::Union{} =
+    throw(ArgumentError("a DeviceArray has no single elements; copy it with Array(a)"))
+
 Base.getindex(::DeviceArray, ::Int...)::Union{} = no_elements()
 Base.setindex!(::DeviceArray, ::Any, ::Int...)::Union{} = no_elements()
 
 # BLAS and the like would take a device's address for the host's.
 Base.unsafe_convert(::Type{<:Ptr}, ::DeviceArray)::Union{} = no_elements()
-Base.unsafe_convert(::Type{Ptr{T}}, ::DeviceArray{T}) where {T} = no_elements()
+(Base.unsafe_convert(::Type{Ptr{T}}, ::DeviceArray{T})::Union{}) where {T} = no_elements()
 
 function address(a::DeviceArray)::Ptr{Cvoid}
     (@atomic a.buffer.freed) && throw(ArgumentError("the DeviceArray has been freed"))
@@ -95,16 +103,24 @@ function transfer!(to::A, from::DenseArray{T}, on::Device)::A where {T,A<:DenseA
     return to
 end
 
-Base.copyto!(to::DeviceArray{T}, from::Array{T}) where {T} = transfer!(to, from, device(to))
-Base.copyto!(to::Array{T}, from::DeviceArray{T}) where {T} = transfer!(to, from, device(from))
+function Base.copyto!(to::DeviceArray{T}, from::Array{T})::DeviceArray{T} where {T}
+    return transfer!(to, from, device(to))
+end
+
+function Base.copyto!(to::Array{T}, from::DeviceArray{T})::Array{T} where {T}
+    return transfer!(to, from, device(from))
+end
 
 function Base.copyto!(to::DeviceArray{T}, from::DeviceArray{T})::DeviceArray{T} where {T}
     device(to) === device(from) || return copyto!(to, Array(from))
     return transfer!(to, from, device(to))
 end
 
+function Base.Array{T,N}(a::DeviceArray{T,N})::Array{T,N} where {T,N}
+    return copyto!(Array{T,N}(undef, size(a)), a)
+end
+
 Base.copy(a::DeviceArray)::DeviceArray = copyto!(similar(a), a)
-Base.Array{T,N}(a::DeviceArray{T,N}) where {T,N} = copyto!(Array{T,N}(undef, size(a)), a)
 Base.collect(a::DeviceArray)::Array = Array(a)
 
 # Two buffers that held one address would both free it.

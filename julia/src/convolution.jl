@@ -45,7 +45,9 @@ function conv_desc(
     )
 end
 
-function convolve(pass::C.aw_conv_pass, x::AbstractArray, w::AbstractArray, y::AbstractArray; options...)::Nothing
+function convolve(
+    pass::C.aw_conv_pass, x::AbstractArray, w::AbstractArray, y::AbstractArray; options...
+)::Nothing
     desc = Ref(conv_desc(ndims(x); options...))
     return queue((stream, operands...) -> C.aw_conv(stream, pass, desc, operands...), (x, w, y))
 end
@@ -59,7 +61,7 @@ end
 """
     convolution(x, w; padding = 0, stride = 1, dilation = 1, groups = 1, flipped = false)
 
-Convolves `x`, of size `(W, H, C, N)`, with `w`, of size `(kW, kH, C ÷ groups, K)`, over one, two or
+Convolves `x`, of size `(W, H, C, N)`, with `w`, of size `(kW, kH, C ÷ groups, K)`, over one to
 three spatial axes. The result is an array of `x`'s kind. `Int8` gives `Int32`.
 
 As in NNlib, this is true convolution, and `flipped = true` gives the cross-correlation of PyTorch,
@@ -82,7 +84,9 @@ end
 
 Stores `alpha * convolution(x, w; options...) + beta * y` in `y`.
 """
-function convolution!(y::A, x::AbstractArray, w::AbstractArray; options...)::A where {A<:AbstractArray}
+function convolution!(
+    y::A, x::AbstractArray, w::AbstractArray; options...
+)::A where {A<:AbstractArray}
     convolve(C.AW_CONV_FORWARD, x, w, y; options...)
     return y
 end
@@ -92,7 +96,9 @@ end
 
 The gradient of `convolution(x, w; options...)` in `x`, of which only the size is used.
 """
-function ∇convolution_data(dy::AbstractArray{T}, x::AbstractArray, w::AbstractArray; options...)::AbstractArray{T} where {T}
+function ∇convolution_data(
+    dy::AbstractArray{T}, x::AbstractArray, w::AbstractArray; options...
+)::AbstractArray{T} where {T}
     check_no_beta(options)
     return ∇convolution_data!(output(dy, T, size(x)), dy, w; options...)
 end
@@ -100,7 +106,9 @@ end
 """
     ∇convolution_data!(dx, dy, w; alpha = 1, beta = 0, options...)
 """
-function ∇convolution_data!(dx::A, dy::AbstractArray, w::AbstractArray; options...)::A where {A<:AbstractArray}
+function ∇convolution_data!(
+    dx::A, dy::AbstractArray, w::AbstractArray; options...
+)::A where {A<:AbstractArray}
     convolve(C.AW_CONV_GRAD_INPUT, dx, w, dy; options...)
     return dx
 end
@@ -110,7 +118,9 @@ end
 
 The gradient of `convolution(x, w; options...)` in `w`, of which only the size is used.
 """
-function ∇convolution_weight(dy::AbstractArray{T}, x::AbstractArray, w::AbstractArray; options...)::AbstractArray{T} where {T}
+function ∇convolution_weight(
+    dy::AbstractArray{T}, x::AbstractArray, w::AbstractArray; options...
+)::AbstractArray{T} where {T}
     check_no_beta(options)
     return ∇convolution_weight!(output(dy, T, size(w)), dy, x; options...)
 end
@@ -118,7 +128,9 @@ end
 """
     ∇convolution_weight!(dw, dy, x; alpha = 1, beta = 0, options...)
 """
-function ∇convolution_weight!(dw::A, dy::AbstractArray, x::AbstractArray; options...)::A where {A<:AbstractArray}
+function ∇convolution_weight!(
+    dw::A, dy::AbstractArray, x::AbstractArray; options...
+)::A where {A<:AbstractArray}
     convolve(C.AW_CONV_GRAD_WEIGHT, x, dw, dy; options...)
     return dw
 end

@@ -31,8 +31,8 @@ function blank(::Type{T})::T where {T}
     bytes = zeros(UInt8, sizeof(T))
     return GC.@preserve bytes unsafe_load(Ptr{T}(pointer(bytes)))
 end
-blank(::Type{T}) where {T<:Union{Number,Ptr}} = T(0)::T
-blank(::Type{NTuple{N,T}}) where {N,T} = ntuple(_ -> blank(T), Val(N))::NTuple{N,T}
+(blank(::Type{T})::T) where {T<:Union{Number,Ptr}} = T(0)
+(blank(::Type{NTuple{N,T}})::NTuple{N,T}) where {N,T} = ntuple(_ -> blank(T), Val(N))
 
 include("capi.jl")
 

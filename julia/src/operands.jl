@@ -27,16 +27,16 @@ end
 "Of the first element, on the array's own device."
 address(a::AbstractArray)::Ptr{Cvoid} = not_in_place(a)
 address(a::Array)::Ptr{Cvoid} = pointer(a)
-address(a::Union{PermutedDimsArray,Base.ReshapedArray,Base.ReinterpretArray})::Ptr{Cvoid} =
-    address(parent(a))
+address(a::Union{Adjoint,Transpose,PermutedDimsArray})::Ptr{Cvoid} = address(parent(a))
+address(a::Union{Base.ReshapedArray,Base.ReinterpretArray})::Ptr{Cvoid} = address(parent(a))
 
 function address(a::SubArray)::Ptr{Cvoid}
     whole, indices = parent(a), parentindices(a)
     all(index -> index isa Union{Integer,AbstractRange}, indices) || not_in_place(a)
     start = address(whole)
     isempty(a) && return start
-    skipped = sum((first(index) - 1) * stride(whole, axis) for (axis, index) in enumerate(indices); init = 0)
-    return start + skipped * sizeof(eltype(a))
+    skipped = ((first(index) - 1) * stride(whole, axis) for (axis, index) in enumerate(indices))
+    return start + sum(skipped; init = 0) * sizeof(eltype(a))
 end
 
 """
@@ -44,7 +44,7 @@ end
 
 Gives `call` the stream for work on such an array.
 """
-with_stream(call::Function, a::AbstractArray) = not_in_place(a)
+function with_stream end
 with_stream(call::Function, a::DeviceArray)::Nothing = call(device(a).stream)
 with_stream(call::Function, ::Array)::Nothing = call(Device("cpu").stream)
 
@@ -64,17 +64,22 @@ home(a::AbstractArray)::String = not_in_place(a)
 home(::Array)::String = "an Array"
 home(a::DeviceArray)::String = "a DeviceArray on $(device(a).id)"
 
-padded(values::Tuple, length::Val) = ntuple(i -> Int64(get(values, i, 0)), length)::Tuple
+padded(values::Tuple)::NTuple{C.AW_MAX_RANK,Int64} =
+    ntuple(i -> get(values, i, 0), Val(C.AW_MAX_RANK))
+
+reversed_axes(a::AbstractArray)::Dims = ntuple(i -> ndims(a) + 1 - i, Val(ndims(a)))
 
 "`order` lists the array's axes as C sees them. Column-major axes, reversed, are row-major ones."
-function describe(a::AbstractArray{T,N}, order::Dims{N} = ntuple(i -> N + 1 - i, Val(N)))::C.aw_tensor_desc where {T,N}
+function describe(
+    a::AbstractArray{T,N}, order::Dims{N} = reversed_axes(a)
+)::C.aw_tensor_desc where {T,N}
     N <= C.AW_MAX_RANK || throw(ArgumentError("an array may have $(C.AW_MAX_RANK) axes, not $N"))
-    steps, most = strides(a), Val(C.AW_MAX_RANK)
+    steps = strides(a)
     return C.aw_tensor_desc(;
         dtype = element_type(T),
         rank = N,
-        shape = padded(map(axis -> size(a, axis), order), most),
-        strides = padded(map(axis -> steps[axis], order), most),
+        shape = padded(map(axis -> size(a, axis), order)),
+        strides = padded(map(axis -> steps[axis], order)),
     )
 end
 

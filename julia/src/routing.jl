@@ -4,8 +4,8 @@ const ARRAY_KINDS = Any[Array, DeviceArray]
 """
     route_nnlib(on = true)
 
-Makes NNlib's `conv`, `∇conv_data` and `∇conv_filter`, and so Flux's `Conv` and `ConvTranspose`, run
-on anywave; `false` undoes it. Load NNlib, and CUDA or AMDGPU, first.
+Makes NNlib's `conv`, `∇conv_data` and `∇conv_filter`, and so Flux's `Conv` and `ConvTranspose`,
+run on anywave; `false` undoes it. Load NNlib, and CUDA or AMDGPU, first.
 
 This adds methods, so call it at top level: a function that is already running does not see them.
 """

@@ -5,14 +5,18 @@ The `k` largest or smallest elements along the axis `dims`, best first, and thei
 Of equal elements the first wins, and NaN ranks above `Inf`. `x` holds `Float32`, `Float16` or
 `BFloat16`.
 """
-function topk(x::AbstractArray{T,N}, k::Integer; dims::Integer = 1, largest::Bool = true)::Tuple{AbstractArray{T,N},AbstractArray{Int64,N}} where {T,N}
+function topk(
+    x::AbstractArray{T,N}, k::Integer; dims::Integer = 1, largest::Bool = true
+)::Tuple{AbstractArray{T,N},AbstractArray{Int64,N}} where {T,N}
     1 <= dims <= N || throw(ArgumentError("dims is $dims, but x has $N axes"))
     0 <= k <= size(x, dims) || throw(ArgumentError("k is $k, for $(size(x, dims)) elements"))
     shape = Base.setindex(size(x), Int(k), dims)
     values, indices = output(x, T, shape), output(x, Int64, shape)
     desc = Ref(C.aw_topk_desc(; smallest = !largest, first_index = 1))
     order = Dims{N}([filter(!=(dims), N:-1:1); dims])
-    queue((stream, operands...) -> C.aw_topk(stream, desc, operands...), (x, values, indices), order)
+    queue((x, values, indices), order) do stream, operands...
+        C.aw_topk(stream, desc, operands...)
+    end
     return values, indices
 end
 
@@ -25,7 +29,9 @@ For each column of `queries`, the `k` nearest columns of `base`, nearest first. 
 `k × size(queries, 2)`. The metric is `:l2` (the squared distance), `:inner_product` or `:cosine`.
 Where fewer than `k` columns have a finite distance, the remaining ids are -1.
 """
-function knn(base::AbstractMatrix, queries::AbstractMatrix, k::Integer; metric::Symbol = :l2)::Tuple{AbstractMatrix{Float32},AbstractMatrix{Int64}}
+function knn(
+    base::AbstractMatrix, queries::AbstractMatrix, k::Integer; metric::Symbol = :l2
+)::Tuple{AbstractMatrix{Float32},AbstractMatrix{Int64}}
     haskey(METRICS, metric) || throw(ArgumentError("metric must be one of $(keys(METRICS))"))
     k >= 0 || throw(ArgumentError("k is $k; it cannot be negative"))
     shape = (Int(k), size(queries, 2))

@@ -4,7 +4,8 @@ function live_bytes(device)
     return Int(info[].live_bytes)
 end
 
-@noinline litter(device, count, bytes) = foreach(_ -> DeviceArray{UInt8}(undef, bytes; device), 1:count)
+@noinline litter(device, count, bytes) =
+    foreach(_ -> DeviceArray{UInt8}(undef, bytes; device), 1:count)
 
 @testset "$(device.id)" for device in DEVICES
     values = rand(Float32, 3, 4, 5)

@@ -2,7 +2,9 @@ using Anywave: C
 using Libdl: dlopen, dlsym
 
 declared = [name for name in names(C; all = true) if startswith(string(name), "aw_")]
-structures = [kind for kind in getglobal.(Ref(C), declared) if kind isa DataType && isstructtype(kind) && parentmodule(kind) === C]
+structures = filter(getglobal.(Ref(C), declared)) do kind
+    kind isa DataType && isstructtype(kind) && parentmodule(kind) === C
+end
 
 @testset "structures are laid out as in C" begin
     claims = String[]
@@ -33,12 +35,13 @@ end
     functions = [name for name in declared if getglobal(C, name) isa Function]
     library = dlopen(C.library)
     @test :aw_conv in functions
-    @test isempty([name for name in functions if isnothing(dlsym(library, name; throw_error = false))])
+    @test filter(name -> isnothing(dlsym(library, name; throw_error = false)), functions) == []
     @test Anywave.version() == pkgversion(Anywave) == VersionNumber(C.AW_VERSION)
 end
 
 @testset "every status has its error" begin
-    statuses = collect(Iterators.takewhile(s -> unsafe_string(C.aw_status_name(s)) != unsafe_string(C.aw_status_name(-1)), 1:100))
+    name(status) = unsafe_string(C.aw_status_name(status))
+    statuses = filter(status -> name(status) != name(-1), 1:100)
     @test Set(keys(Anywave.ERROR_TYPES)) == Set(statuses)
     @test_throws Anywave.NoDeviceError Device("cuda:99")
     @test_throws Anywave.InvalidError Device("tpu")

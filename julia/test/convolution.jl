@@ -1,6 +1,6 @@
 const LAYERS = [
     (Float32, (9, 7, 4, 2), (3, 2, 4, 6), (;)),
-    (Float32, (9, 7, 4, 2), (3, 2, 2, 6), (padding = (2, 0, 1, 3), stride = (2, 1), dilation = (1, 3), groups = 2)),
+    (Float32, (9, 7, 4, 2), (3, 2, 2, 6), UNEVEN),
     (Float16, (8, 8, 8, 2), (3, 3, 8, 16), (padding = 1, flipped = true)),
     (Float64, (20, 3, 2), (4, 3, 5), (padding = (3, 0), stride = 2)),
     (Float32, (5, 4, 6, 2, 1), (2, 3, 1, 2, 3), (padding = [1, 2, 0], dilation = 2)),

@@ -6,21 +6,20 @@ import CUDA
     backend, ordinal = split(gpu.id, ":")
     package, Kind = backend == "cuda" ? (CUDA, CUDA.CuArray) : (AMDGPU, AMDGPU.ROCArray)
     card = collect(package.devices())[parse(Int, ordinal)+1]
-    options = (padding = (2, 0, 1, 3), stride = (2, 1), dilation = (1, 3), groups = 2)
-    p = problem(Float32, (9, 7, 4, 2), (3, 2, 2, 6); options...)
+    p = problem(Float32, (9, 7, 4, 2), (3, 2, 2, 6); UNEVEN...)
     results = fetch(Threads.@spawn begin # a new task, which has a stream of its own
         package.device!(card)
         x, w, dy = Kind(p.x), Kind(p.w), Kind(p.dy)
-        y = convolution(x, w; options...)
-        dx = ∇convolution_data(dy, x, w; options...)
+        y = convolution(x, w; UNEVEN...)
+        dx = ∇convolution_data(dy, x, w; UNEVEN...)
         (; x, w, y, y_values = Array(y), dx_values = Array(dx))
     end)
     @test results.y isa Kind
     @test accurate(results.y_values, p.y)
     @test accurate(results.dx_values, p.dx)
-    @test_throws "cannot mix" convolution(results.x, p.w; options...)
+    @test_throws "cannot mix" convolution(results.x, p.w; UNEVEN...)
     if ordinal != "0"
-        @test_throws "make that current" convolution!(results.y, results.x, results.w; options...)
+        @test_throws "make that current" convolution!(results.y, results.x, results.w; UNEVEN...)
     end
 end
 

@@ -2,10 +2,9 @@
 
 import NNlib
 
-options = (padding = (2, 0, 1, 3), stride = (2, 1), dilation = (1, 3), groups = 2)
 layer(flipped) = (
-    problem(Float32, (9, 7, 4, 2), (3, 2, 2, 6); flipped, options...),
-    NNlib.DenseConvDims((9, 7, 4, 2), (3, 2, 2, 6); flipkernel = flipped, options...),
+    problem(Float32, (9, 7, 4, 2), (3, 2, 2, 6); flipped, UNEVEN...),
+    NNlib.DenseConvDims((9, 7, 4, 2), (3, 2, 2, 6); flipkernel = flipped, UNEVEN...),
 )
 owners() = [
     parentmodule(which(f, (A, A, A, NNlib.DenseConvDims))) for A in [Array{Float32,4}] for

@@ -1,5 +1,7 @@
-"The three passes by their definition, in Float64. `dy` makes the gradient of a given size."
-function reference(x, w, make_dy; padding = 0, stride = 1, dilation = 1, groups = 1, flipped = false)
+"The three passes by their definition, in Float64. `make_dy` makes a gradient of a given size."
+function reference(
+    x, w, make_dy; padding = 0, stride = 1, dilation = 1, groups = 1, flipped = false
+)
     @nospecialize
     axes = ndims(x) - 2
     three(values, rest) = Int[i <= axes ? values[min(i, end)] : rest for i in 1:3]
@@ -20,7 +22,8 @@ function sums(x, w, dy, low, steps, gaps, groups, flipped)
         k, n = out[4], out[5]
         channel = (k - 1) ÷ (size(w, 5) ÷ groups) * size(w, 4) + tap[4]
         place = ntuple(3) do i
-            (out[i] - 1) * steps[i] + (flipped ? tap[i] - 1 : size(w, i) - tap[i]) * gaps[i] - low[i] + 1
+            offset = flipped ? tap[i] - 1 : size(w, i) - tap[i]
+            (out[i] - 1) * steps[i] + offset * gaps[i] - low[i] + 1
         end
         checkbounds(Bool, x, place..., channel, n) || continue
         y[out] += x[place..., channel, n] * w[tap, k]
@@ -47,3 +50,6 @@ function problem(T, x_size, w_size; options...)
     x, w = randn(T, x_size), randn(T, w_size)
     return (; x, w, reference(x, w, dims -> randn(T, dims); options...)...)
 end
+
+"Options for x of (9, 7, 4, 2) and w of (3, 2, 2, 6), which differ along every axis and side."
+const UNEVEN = (padding = (2, 0, 1, 3), stride = (2, 1), dilation = (1, 3), groups = 2)

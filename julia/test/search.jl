@@ -27,7 +27,8 @@ end
 @testset "edges" begin
     @test topk(Float16[3, 9, 1], 2) == (Float16[9, 3], [2, 1])
     @test topk(Float32[3, 9, 1], 0) == (Float32[], Int64[])
-    @test knn(Float32[1 0; 0 2], reshape(Float32[0, 5], 2, 1), 3; metric = :cosine)[2] == [2; 1; -1;;]
+    @test knn(Float32[1 0; 0 2], Float32[0 5]', 3; metric = :cosine)[2] == [2; 1; -1;;]
+    @test knn(UInt8[0 0; 9 9; 3 4]', UInt8[3; 3;;], 2) == ([1; 18;;], [3; 1;;])
     @test_throws ArgumentError topk(Float32[1, 2], 3)
     @test_throws ArgumentError topk(Float32[1, 2], 1; dims = 2)
     @test_throws ArgumentError knn(ones(Float32, 2, 2), ones(Float32, 2, 2), 1; metric = :l1)

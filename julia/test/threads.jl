@@ -1,9 +1,8 @@
 @testset "$name, tasks on $(Threads.nthreads()) threads" for (name, place) in PLACES
-    options = (padding = (2, 0, 1, 3), stride = (2, 1), dilation = (1, 3), groups = 2)
-    problems = [problem(Float32, (9, 7, 4, 2), (3, 2, 2, 6); options...) for _ in 1:8]
+    problems = [problem(Float32, (9, 7, 4, 2), (3, 2, 2, 6); UNEVEN...) for _ in 1:8]
     tasks = map(enumerate(problems)) do (i, p)
         Threads.@spawn all(1:6) do round
-            y = convolution(place(p.x), place(p.w); options...)
+            y = convolution(place(p.x), place(p.w); UNEVEN...)
             round == i && GC.gc(false) # finalizes inputs that queued work has yet to read
             yield()
             message = try

@@ -44,8 +44,8 @@ Base.size(a::CardArray) = a.dims
 Base.similar(::CardArray, T::Type, dims::Dims) = allocate(T, dims)
 
 function allocate(T, dims)
-    memory = Ref{Ptr{Cvoid}}()
-    @aw aw_malloc (Ptr{Cvoid}, Csize_t, Ptr{Ptr{Cvoid}}) handle(device()) sizeof(T) * prod(dims) memory
+    memory, bytes = Ref{Ptr{Cvoid}}(), sizeof(T) * prod(dims)
+    @aw aw_malloc (Ptr{Cvoid}, Csize_t, Ptr{Ptr{Cvoid}}) handle(device()) bytes memory
     return CardArray{T,length(dims)}(memory[], dims, device())
 end
 

@@ -71,7 +71,7 @@ AW_API aw_status aw_vae_encode_output(const aw_vae *vae, const aw_tensor_desc *i
                                       aw_tensor_desc *latent);
 
 /* These queue the work, a sample at a time, on a stream that is not being captured. They wait for
- * the device when the size differs from the last call's, and in f16, to look for overflow. Calls
+ * the device for the first two samples at a new size, and in f16, to look for overflow. Calls
  * on one model run one after another. AutoencoderKL encodes to the mean of its distribution. */
 AW_API aw_status aw_vae_decode(aw_vae *vae, aw_stream *stream, const aw_tensor_desc *latent_desc,
                                const void *latent, const aw_tensor_desc *image_desc, void *image);

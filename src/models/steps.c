@@ -201,7 +201,7 @@ static aw_status plan_measures(const planner *to, int i) {
     return AW_OK;
 }
 
-aw_status aw_layer_steps_plan(aw_layer_steps *steps, const aw_schedule *schedule,
+void aw_layer_steps_begin(aw_layer_steps *steps, const aw_schedule *schedule,
                               const aw_setup *setup) {
     const planner to = {steps, schedule, setup};
     const aw_stretch *stretch = schedule->stretches;
@@ -211,18 +211,20 @@ aw_status aw_layer_steps_plan(aw_layer_steps *steps, const aw_schedule *schedule
         int64_t rows = aw_stretch_rows(schedule, stretch, i, stretch->rows);
         steps->of[i] = (aw_layer_step){stretch, image_of(&to, i, rows)};
     }
-    for (int i = 1; i < schedule->net->count; i++) {
-        const aw_layer *layer = &schedule->net->layers[i];
-        if (layer->kind == AW_LAYER_NORM)
-            AW_TRY(plan_norm(&to, i));
-        else if (layer->kind == AW_LAYER_ATTENTION)
-            AW_TRY(plan_attention(&to, &steps->of[i]));
-        else if (!steps->of[i].plan)
-            AW_TRY(plan_conv(&to, i));
-        if (layer->measured_groups && steps->of[i].stretch->bands > 1)
-            AW_TRY(plan_measures(&to, i));
-    }
-    return AW_OK;
+}
+
+aw_status aw_layer_steps_plan(aw_layer_steps *steps, const aw_schedule *schedule,
+                              const aw_setup *setup, int layer) {
+    const planner to = {steps, schedule, setup};
+    const aw_layer *it = &schedule->net->layers[layer];
+    if (it->kind == AW_LAYER_NORM)
+        AW_TRY(plan_norm(&to, layer));
+    else if (it->kind == AW_LAYER_ATTENTION)
+        AW_TRY(plan_attention(&to, &steps->of[layer]));
+    else if (!steps->of[layer].plan)
+        AW_TRY(plan_conv(&to, layer));
+    return it->measured_groups && steps->of[layer].stretch->bands > 1 ? plan_measures(&to, layer)
+                                                                      : AW_OK;
 }
 
 void aw_layer_steps_free(aw_layer_steps *steps) {

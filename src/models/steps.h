@@ -29,9 +29,14 @@ typedef struct aw_layer_steps {
     aw_layer_step of[AW_MOST_LAYERS];
 } aw_layer_steps;
 
-/* It may be called again for another schedule. After a failure, something may be left to free. */
+/* Describes the tensors of a schedule, whose layers then have no plans. Earlier plans are kept for
+ * them to find. */
+void aw_layer_steps_begin(aw_layer_steps *steps, const aw_schedule *schedule,
+                          const aw_setup *setup);
+
+/* Plans the layer after those that have been. A norm may also plan the convolution after it. */
 aw_status aw_layer_steps_plan(aw_layer_steps *steps, const aw_schedule *schedule,
-                              const aw_setup *setup);
+                              const aw_setup *setup, int layer);
 void aw_layer_steps_free(aw_layer_steps *steps);
 
 #endif

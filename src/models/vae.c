@@ -4,7 +4,6 @@
 #include "base/memory.h"
 #include "base/os.h"
 #include "base/tensor.h"
-#include "models/walk.h"
 #include "models/watch.h"
 
 #include <anywave/norm.h>
@@ -106,7 +105,7 @@ static void unload(aw_vae *vae, const half *kept) {
     for (half *it = vae->halves; it < vae->halves + HALVES; it++) {
         if (it == kept)
             continue;
-        aw_pass_free(&it->pass, &vae->setup);
+        aw_pass_free(&it->pass);
         aw_weights_free(&it->weights, vae->setup.device);
     }
 }
@@ -193,28 +192,26 @@ static size_t bytes_of(view sample) {
     return (size_t)aw_tensor_elements(&sample.desc) * aw_dtype_size(sample.desc.dtype);
 }
 
-static aw_status prepare(aw_vae *vae, half *it, view from, view to) {
+static aw_status prepare(aw_vae *vae, half *it, aw_stream *stream, view from, view to) {
     const int64_t *size = from.desc.shape + 2;
-    size_t sample_bytes = vae->setup.options.memory_limit ? bytes_of(from) + bytes_of(to) : 0;
-    if (it->pass.weights && !memcmp(it->pass.input_desc.shape + 2, size, 2 * sizeof *size) &&
-        sample_bytes <= it->sample_bytes)
+    bool limited = vae->setup.options.memory_limit > 0;
+    size_t sample_bytes = limited ? bytes_of(from) + bytes_of(to) : 0;
+    bool same = it->pass.state != AW_PASS_UNSIZED && sample_bytes <= it->sample_bytes &&
+                !memcmp(it->pass.input_desc.shape + 2, size, 2 * sizeof *size);
+    if (same && it->pass.state == AW_PASS_SETTLED)
         return AW_OK;
-    AW_TRY(aw_event_synchronize(vae->idle));
-    if (vae->setup.options.memory_limit)
+    AW_TRY(aw_stream_synchronize(stream)); /* which follows all of the model's earlier work */
+    if (limited)
         unload(vae, it);
     if (!it->weights.bytes) {
         aw_weights_free(&it->weights, vae->setup.device);
         AW_TRY(aw_weights_load(&it->weights, &it->net, &vae->setup));
     }
     it->sample_bytes = sample_bytes;
-    return aw_pass_build(&it->pass, &it->net, &it->weights, &vae->setup, size, sample_bytes);
-}
-
-static aw_status launch(const aw_vae *vae, aw_pass *pass, aw_stream *stream) {
-    if (vae->observe)
-        return aw_pass_watch(pass, vae->setup.device, stream, vae->observe, vae->observer_context);
-    return pass->graph ? aw_graph_launch(pass->graph, stream)
-                       : aw_pass_walk(pass, aw_task_queue, stream);
+    if (!same)
+        aw_pass_resize(&it->pass, &it->net, &it->weights, &vae->setup, size);
+    return same || limited || vae->observe ? aw_pass_settle(&it->pass, &vae->setup, sample_bytes)
+                                           : aw_pass_draft(&it->pass, &vae->setup);
 }
 
 static aw_status convert(aw_stream *stream, const aw_elementwise_desc *how, view from, view to) {
@@ -241,10 +238,11 @@ static aw_status is_finite(aw_vae *vae, aw_stream *stream, view x, bool *finite)
 }
 
 static aw_status run_sample(aw_vae *vae, half *it, aw_stream *stream, view from, view to) {
-    AW_TRY(prepare(vae, it, from, to));
+    AW_TRY(prepare(vae, it, stream, from, to));
     aw_pass *pass = &it->pass;
     AW_TRY(convert(stream, &it->net.entry, from, (view){pass->input_desc, pass->input}));
-    AW_TRY(launch(vae, pass, stream));
+    AW_TRY(vae->observe ? aw_pass_watch(pass, vae->setup.device, stream, vae->observe, vae->observer_context)
+                        : aw_pass_launch(pass, &vae->setup, stream));
     AW_TRY(convert(stream, &it->net.exit, (view){pass->output_desc, pass->output}, to));
     if (vae->setup.options.dtype != AW_F16)
         return AW_OK;

@@ -128,6 +128,10 @@ aw_status aw_pass_walk(aw_pass *pass, aw_task_visitor visit, void *context) {
     return AW_OK;
 }
 
+aw_status aw_pass_walk_layer(aw_pass *pass, int layer, aw_task_visitor visit, void *context) {
+    return visit_layer(&(walker){pass, pass->schedule.net->layers, visit, context}, layer);
+}
+
 aw_status aw_task_queue(void *stream, const aw_task *task) {
     if (!task->plan)
         return aw_copy(stream, (void *)task->operands[1], task->operands[0], task->bytes);

@@ -20,6 +20,9 @@ typedef aw_status (*aw_task_visitor)(void *context, const aw_task *task);
 
 aw_status aw_pass_walk(aw_pass *pass, aw_task_visitor visit, void *context);
 
+/* Of a layer that runs whole. */
+aw_status aw_pass_walk_layer(aw_pass *pass, int layer, aw_task_visitor visit, void *context);
+
 /* A visitor, whose context is a stream. */
 aw_status aw_task_queue(void *stream, const aw_task *task);
 

@@ -12,7 +12,7 @@ typedef struct moments {
 DEVICE void merge(moments *total, moments part) {
     float count = total->count + part.count, distance = part.mean - total->mean;
     float share = total->count > 0 ? part.count * fast_reciprocal(count) : 1;
-    if (part.count > 0) {
+    if (part.count != 0) {
         total->mean += distance * share;
         total->squares += part.squares + distance * share * total->count * distance;
         total->count = count;

@@ -10,7 +10,7 @@
 
 #define SLOT_CHUNKS (SLOT_BYTES / CHUNK_BYTES)
 #define SLOT_STEP (AW_PREPARING_WAVES * AW_WAVE_SIZE / SLOT_CHUNKS)
-#define SLOTS_AHEAD 7
+#define SLOTS_AHEAD 3
 
 typedef struct affine {
     float scale[CHUNK_ELEMENTS], shift[CHUNK_ELEMENTS];

@@ -121,18 +121,19 @@ bool aw_fused_scheme_fit(aw_fused_scheme *plan, const aw_gather_variant *variant
  * draining of the one before. */
 double aw_fused_scheme_microseconds(const aw_fused_scheme *plan, const aw_device_info *device) {
     const double between_taps_cycles = 20, parking_cycles = 800, landing_cycles = 2000;
-    const double preparing_cycles_per_slot = 10, draining_cycles = 7000, merge_microseconds = 3;
+    const double preparing_cycles_per_slot = 15, hindering_cycles_per_slot = 3;
+    const double draining_cycles = 7000, merge_microseconds = 3;
     const aw_gather_layout *layout = &plan->layout;
     const aw_taps *taps = &layout->taps;
     double patches = (double)(plan->source.gather.in_channels * taps->slabs) /
                      (double)(SLOT_CHANNELS * taps->phases);
     double each = (double)taps->taps / fmax(taps->slabs, 1);
-    double supply = landing_cycles + plan->prepares * preparing_cycles_per_slot *
-                                         (double)(layout->patch.rows * layout->patch.pitch);
+    double prepared = plan->prepares ? (double)(layout->patch.rows * layout->patch.pitch) : 0;
+    double supply = landing_cycles + preparing_cycles_per_slot * prepared;
     double fetch =
         aw_fetch_cycles(each * plan->memory.weights.stage_bytes + layout->patch.fetched_bytes,
                         (double)plan->blocks, device);
-    double multiply = each * (aw_tap_cycles(&plan->variant) + between_taps_cycles);
+    double multiply = each * (aw_tap_cycles(&plan->variant) + between_taps_cycles) + hindering_cycles_per_slot * prepared;
     double tile = patches * fmax(aw_overlapped(multiply, fetch), supply) + parking_cycles;
     double cycles = (double)aw_ceil_div(plan->tiles, plan->blocks) * fmax(tile, draining_cycles) +
                     supply + draining_cycles;

@@ -91,7 +91,8 @@ static aw_status pack(aw_pass *pass, const aw_setup *setup) {
         const aw_shared_plan *shared = pass->steps.of[i].plan;
         if (!shared || !shared->choice.packed)
             continue;
-        AW_TRY(aw_packed_create(shared->plan, setup->stream, pass->weights->weight[i], &pass->packed[i]));
+        AW_TRY(aw_packed_create(shared->plan, setup->stream, pass->weights->weight[i],
+                                &pass->packed[i]));
         pass->packed_bytes += shared->choice.packed;
     }
     return AW_OK;

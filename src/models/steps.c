@@ -202,7 +202,7 @@ static aw_status plan_measures(const planner *to, int i) {
 }
 
 void aw_layer_steps_begin(aw_layer_steps *steps, const aw_schedule *schedule,
-                              const aw_setup *setup) {
+                          const aw_setup *setup) {
     const planner to = {steps, schedule, setup};
     const aw_stretch *stretch = schedule->stretches;
     steps->of[0] = (aw_layer_step){stretch, image_of(&to, 0, schedule->height[0])};

@@ -241,8 +241,9 @@ static aw_status run_sample(aw_vae *vae, half *it, aw_stream *stream, view from,
     AW_TRY(prepare(vae, it, stream, from, to));
     aw_pass *pass = &it->pass;
     AW_TRY(convert(stream, &it->net.entry, from, (view){pass->input_desc, pass->input}));
-    AW_TRY(vae->observe ? aw_pass_watch(pass, vae->setup.device, stream, vae->observe, vae->observer_context)
-                        : aw_pass_launch(pass, &vae->setup, stream));
+    AW_TRY(vae->observe
+               ? aw_pass_watch(pass, vae->setup.device, stream, vae->observe, vae->observer_context)
+               : aw_pass_launch(pass, &vae->setup, stream));
     AW_TRY(convert(stream, &it->net.exit, (view){pass->output_desc, pass->output}, to));
     if (vae->setup.options.dtype != AW_F16)
         return AW_OK;

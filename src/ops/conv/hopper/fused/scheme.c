@@ -133,7 +133,8 @@ double aw_fused_scheme_microseconds(const aw_fused_scheme *plan, const aw_device
     double fetch =
         aw_fetch_cycles(each * plan->memory.weights.stage_bytes + layout->patch.fetched_bytes,
                         (double)plan->blocks, device);
-    double multiply = each * (aw_tap_cycles(&plan->variant) + between_taps_cycles) + hindering_cycles_per_slot * prepared;
+    double multiply = each * (aw_tap_cycles(&plan->variant) + between_taps_cycles) +
+                      hindering_cycles_per_slot * prepared;
     double tile = patches * fmax(aw_overlapped(multiply, fetch), supply) + parking_cycles;
     double cycles = (double)aw_ceil_div(plan->tiles, plan->blocks) * fmax(tile, draining_cycles) +
                     supply + draining_cycles;

@@ -37,7 +37,7 @@ DEVICE void fetch_stage(const aw_ring_args *ring, cursor at, const aw_tensor_map
     u32 full = open_stage(ring, at, ring->stage_bytes);
     if (lane_id() == 0)
         load_box_5d(stage_address(ring, at), map, full, 0, row, panel, block.inner_head,
-                    block.outer_head);
+                    block.outer_head, false);
 }
 
 DEVICE void fetch(const arguments *args, place block) {

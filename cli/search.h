@@ -30,18 +30,18 @@ typedef struct cli_search {
 } cli_search;
 
 /* Takes the options, of which no others may be left, and opens the device and the files. */
-cli_exit cli_search_begin(cli_args *args, cli_search *search);
-void cli_search_end(cli_search *search);
+cli_exit cli_search_begin(cli_args *args, cli_search *it);
+void cli_search_end(cli_search *it);
 
 /* Refuses an output that is one of the inputs. `other` is a further input, or NULL. */
-void cli_search_check_output(const cli_search *search, const char *output, const char *other);
+void cli_search_check_output(const cli_search *it, const char *output, const char *other);
 
 void cli_check_dimension(const stored_array *vectors, int64_t dimensions, const char *whose);
 
 /* Fills in the results and the time, from the index, or with NULL from the base. */
-void cli_search_run(cli_search *search, aw_index *index);
+void cli_search_run(cli_search *it, aw_index *index);
 
 /* Prints the time, and the recall where there is a truth file. */
-void cli_search_report(const cli_search *search, bool json);
+void cli_search_report(const cli_search *it, bool json);
 
 #endif

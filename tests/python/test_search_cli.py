@@ -62,7 +62,9 @@ def test_every_format(run, tmp_path, suffix, convert):
     for source in f"--base b{suffix}", "--index index":
         run(f"knn {source} --query q{suffix} -k 5 -o ids.npy --distances distances.npy")
         np.testing.assert_array_equal(np.load(tmp_path / "ids.npy"), TRUTH[:, :5])
-        np.testing.assert_array_equal(np.load(tmp_path / "distances.npy"), np.sort(DISTANCES)[:, :5])
+        np.testing.assert_array_equal(
+            np.load(tmp_path / "distances.npy"), np.sort(DISTANCES)[:, :5]
+        )
 
 
 @pytest.mark.parametrize(("ids", "distances"), [("ivecs", "fvecs"), ("ibin", "fbin")])

@@ -44,6 +44,9 @@ typedef struct aw_faiss_outline {
     aw_faiss_array bodies; /* counts the lists' vectors */
 } aw_faiss_outline;
 
+/* For the tag that was just read: AW_UNSUPPORTED with its name, or AW_INVALID where it has none. */
+aw_status aw_faiss_refuse(const aw_input *file, const char *tag, const char *role);
+
 /* Allocates nothing. */
 aw_status aw_faiss_outline_read(aw_input *file, aw_faiss_outline *outline);
 

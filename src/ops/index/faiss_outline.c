@@ -36,58 +36,6 @@ static bool is_flat(tag found) {
     return is(found, "IxF2") || is(found, "IxFI") || is(found, "IxFl");
 }
 
-/* By the beginnings of their tags; the first that fits counts. */
-static const char *const OTHER_TYPES[][2] = {
-    {"IHN", "IndexHNSW"},
-    {"IHf", "IndexHNSW"},
-    {"IHc", "IndexHNSW"},
-    {"INS", "IndexNSG"},
-    {"INN", "IndexNNDescent"},
-    {"IB", "IndexBinary"},
-    {"IxPq", "IndexPQ"},
-    {"IxPQ", "IndexPQ"},
-    {"IxPo", "IndexPQ"},
-    {"IxSQ", "IndexScalarQuantizer"},
-    {"IxHe", "IndexLSH"},
-    {"IxRq", "IndexResidualQuantizer"},
-    {"IxLS", "IndexLocalSearchQuantizer"},
-    {"Ixr", "IndexRaBitQ"},
-    {"IPfs", "IndexPQFastScan"},
-    {"Imiq", "MultiIndexQuantizer"},
-    {"IxPT", "IndexPreTransform"},
-    {"IxM", "IndexIDMap"},
-    {"IxRF", "IndexRefine"},
-    {"IxF", "IndexFlat"},
-    {"IwS", "IndexIVFScalarQuantizer"},
-    {"IwQR", "IndexIVFPQR"},
-    {"IwPf", "IndexIVFPQFastScan"},
-    {"IwFd", "IndexIVFFlatDedup"},
-    {"Iwr", "IndexIVFRaBitQ"},
-    {"Iv", "IndexIVF in its old format"},
-    {"Iw", "another IndexIVF"},
-    {"I", "another index"},
-    {"ilod", "OnDiskInvertedLists"},
-    {"il00", "an IndexIVF without inverted lists"},
-    {"il", "another kind of InvertedLists"},
-    {"LTra", "LinearTransform, such as OPQ"},
-    {"Pca", "PCAMatrix"},
-    {"rrot", "RandomRotationMatrix"},
-    {"Viq", "ITQTransform"},
-    {"VCnt", "CenteringTransform"},
-    {"RmDT", "RemapDimensionsTransform"},
-};
-
-static aw_status refuse(const aw_input *file, tag found, const char *role) {
-    for (int i = 0; i < AW_COUNT(OTHER_TYPES); i++)
-        if (!strncmp(found.text, OTHER_TYPES[i][0], strlen(OTHER_TYPES[i][0])))
-            return AW_FAIL(AW_UNSUPPORTED,
-                           "%s has %s (\"%s\") as its %s, which is not supported; the types are "
-                           "Flat, IVF-Flat and IVF-PQ",
-                           file->path, OTHER_TYPES[i][1], found.text, role);
-    return AW_FAIL(AW_INVALID, "%s is no Faiss index: byte %" PRId64 " has \"%s\" for its %s",
-                   file->path, file->position - AW_TAG_BYTES, found.text, role);
-}
-
 static aw_status read_flag(aw_input *file, bool *flag) {
     uint8_t byte = 0;
     READ(file, byte);
@@ -156,7 +104,7 @@ static aw_status read_header(aw_input *file, aw_index_type *type, header *head) 
 static aw_status read_flat(aw_input *file, tag found, const char *role, aw_index_type *type,
                            header *head, aw_faiss_array *rows) {
     if (!is_flat(found))
-        return refuse(file, found, role);
+        return aw_faiss_refuse(file, found.text, role);
     AW_TRY(read_header(file, type, head));
     AW_TRY(skip_array(file, sizeof(float), rows));
     EXPECT(file,
@@ -225,7 +173,7 @@ static aw_status read_lists(aw_input *file, aw_faiss_outline *outline) {
     tag found;
     AW_TRY(read_tag(file, &found));
     if (!is(found, "ilar"))
-        return refuse(file, found, "storage");
+        return aw_faiss_refuse(file, found.text, "storage");
     AW_TRY(expect_number(file, outline->type.lists, "the number of lists"));
     AW_TRY(expect_number(file, code_bytes, "the size of a code"));
     AW_TRY(read_tag(file, &found));
@@ -239,7 +187,7 @@ static aw_status read_lists(aw_input *file, aw_faiss_outline *outline) {
 
 static aw_status read_ivf(aw_input *file, bool coded, header *head, aw_faiss_outline *outline) {
     aw_index_type *type = &outline->type;
-    header coarse;
+    header coarse = {0};
     tag found;
     AW_TRY(read_header(file, type, head));
     outline->count = head->count;
@@ -270,7 +218,7 @@ static aw_status read_transform(aw_input *file, aw_index_type *type) {
         bool trained = false;
         AW_TRY(read_tag(file, &found));
         if (!is(found, "VNrm"))
-            return refuse(file, found, "transform");
+            return aw_faiss_refuse(file, found.text, "transform");
         READ(file, power);
         READ(file, dimensions);
         AW_TRY(read_flag(file, &trained));
@@ -283,7 +231,7 @@ static aw_status read_transform(aw_input *file, aw_index_type *type) {
 }
 
 static aw_status read_reranking(aw_input *file, aw_faiss_outline *outline) {
-    header head;
+    header head = {0};
     tag found;
     float factor = 0;
     AW_TRY(read_tag(file, &found));
@@ -298,7 +246,7 @@ static aw_status read_reranking(aw_input *file, aw_faiss_outline *outline) {
 
 /* Reads up to the tag of the index that the wrappers hold. */
 static aw_status read_wrappers(aw_input *file, aw_faiss_outline *outline, tag *found) {
-    header head;
+    header head = {0};
     for (bool transformed = false;;) {
         AW_TRY(read_tag(file, found));
         bool maps = (is(*found, "IxMp") || is(*found, "IxM2")) && !outline->maps_ids;
@@ -323,7 +271,7 @@ aw_status aw_faiss_outline_read(aw_input *file, aw_faiss_outline *outline) {
     if (is(found, "IwFl") || is(found, "IwPQ"))
         AW_TRY(read_ivf(file, is(found, "IwPQ"), &head, outline));
     else if (type->reranks)
-        return refuse(file, found, "index to refine");
+        return aw_faiss_refuse(file, found.text, "index to refine");
     else
         AW_TRY(read_flat(file, found, "index", type, &head, &outline->rows));
     type->metric = head.metric;

@@ -11,7 +11,8 @@ const aw_kernel_spec aw_index_kernels[AW_INDEX_KERNELS] = {
     {"ops/index/scan.cu", "index_scan", "CODED=1 INNER_PRODUCT=1 "},
     {"ops/index/select.cu", "index_select", "SPILL=0 "},
     {"ops/index/select.cu", "index_select", "SPILL=1 "},
-    {"ops/index/rerank.cu", "index_rerank"},
+    {"ops/index/rerank.cu", "index_rerank", "KEPT=0 "},
+    {"ops/index/rerank.cu", "index_rerank", "KEPT=1 "},
 };
 
 static aw_status kernels(const aw_device_info *device, aw_kernel_visitor visit, void *context) {

@@ -10,9 +10,9 @@ enum {
     AW_INDEX_ALLOT,
     AW_INDEX_DEAL,
     AW_INDEX_SCAN, /* plus 1 for inner products, and plus 2 for coded vectors */
-    AW_INDEX_SELECT = AW_INDEX_SCAN + 4, /* plus 1 with a spill */
-    AW_INDEX_RERANK = AW_INDEX_SELECT + 2,
-    AW_INDEX_KERNELS
+    AW_INDEX_SELECT = AW_INDEX_SCAN + 4,   /* plus 1 with a spill */
+    AW_INDEX_RERANK = AW_INDEX_SELECT + 2, /* plus 1 for kept vectors */
+    AW_INDEX_KERNELS = AW_INDEX_RERANK + 2
 };
 
 extern const aw_kernel_spec aw_index_kernels[AW_INDEX_KERNELS];

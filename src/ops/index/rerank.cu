@@ -1,17 +1,18 @@
 /* Scores each candidate by its whole vector, with a thread for each. The terms are added in exact
- * search's order, which simd/search.h defines. */
+ * search's order, which simd/search.h defines. The vectors are a page's KEPT ones, or else its
+ * codes. */
 #include "ops/index/pages.cuh"
 
 #define SUMS 16
 
-/* Zeros past the end. Rows that lie together are padded with them to whole quads. */
-DEVICE quad load_quad(const float *vector, i64 step, int first, int dimensions) {
+/* Zeros past the end. Kept vectors are padded with them to whole quads. */
+DEVICE quad load_quad(const float *vector, int first, int dimensions) {
     quad four = {};
-    if (step == 1 && first < dimensions)
-        return *(const quad *)(vector + first);
+    if (KEPT && first < dimensions)
+        four = *(const quad *)(vector + first);
     UNROLL for (int i = 0; i < 4; i++) {
-        if (first + i < dimensions)
-            four.value[i] = vector[(first + i) * step];
+        if (!KEPT && first + i < dimensions)
+            four.value[i] = vector[(first + i) * AW_PAGE];
     }
     return four;
 }
@@ -22,19 +23,17 @@ DEVICE float score_of(const aw_rerank_args *args, const float *query, const floa
     ROLLED for (int first = 0; first < dimensions; first += SUMS) {
         quad stored[SUMS / 4];
         UNROLL for (int i = 0; i < SUMS / 4; i++) {
-            stored[i] = load_quad(vector, args->vectors.word_step, first + 4 * i, dimensions);
+            stored[i] = load_quad(vector, first + 4 * i, dimensions);
         }
         UNROLL for (int i = 0; i < SUMS; i++) {
             sums[i] = add_term(sums[i], first + i < dimensions ? query[first + i] : 0,
                                stored[i / 4].value[i % 4], args->inner_product);
         }
     }
-    UNROLL for (int half = SUMS / 2; half; half /= 2) {
-        UNROLL for (int i = 0; i < half; i++) {
-            sums[i] += sums[i + half];
-        }
+    UNROLL for (int i = 0; i < SUMS / 4; i++) {
+        sums[i] = (sums[i] + sums[i + 8]) + (sums[i + 4] + sums[i + 12]);
     }
-    return sums[0];
+    return (sums[0] + sums[2]) + (sums[1] + sums[3]);
 }
 
 KERNEL(THREADS, 4) index_rerank(const aw_rerank_args args) {

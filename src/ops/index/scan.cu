@@ -66,7 +66,7 @@ DEVICE void decode_vectors(stage *to, const aw_scan_args *args, const u32 *page,
 
 DEVICE void add_terms(quad scores[QUERIES], const stage *from, int column, int first_visit,
                       int depths) {
-    _Pragma("unroll 2") for (int step = 0; step < CEIL_DIV(depths, 4); step++) {
+    ROLLED for (int step = 0; step < CEIL_DIV(depths, 4); step++) {
         quad stored[4];
         UNROLL for (int d = 0; d < 4; d++) {
             stored[d] = from->stored[4 * step + d][column];

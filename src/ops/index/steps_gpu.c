@@ -44,7 +44,7 @@ static aw_status select_best(aw_job *job, aw_select_args *args, int64_t queries)
 }
 
 static aw_status rerank(aw_job *job, aw_rerank_args *args) {
-    return aw_job_launch(job, &aw_index_kernels[AW_INDEX_RERANK],
+    return aw_job_launch(job, &aw_index_kernels[AW_INDEX_RERANK + (args->vectors.word_step == 1)],
                          aw_ceil_div(args->count, AW_INDEX_THREADS), 0, args, sizeof *args);
 }
 

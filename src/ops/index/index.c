@@ -25,8 +25,12 @@ aw_status aw_index_new(aw_device *device, const aw_index_type *type, aw_index **
         .probes = 1,
         .rerank = 1,
         .lists = aw_lists_of(type->lists, code_words, type->reranks ? type->dimensions : 0)};
+    AW_TRY(aw_stream_create(device, &fresh.last_stream));
     *index = aw_host_copy(&fresh, sizeof fresh);
-    return *index ? AW_OK : AW_OUT_OF_MEMORY;
+    if (*index)
+        return AW_OK;
+    aw_stream_destroy(fresh.last_stream);
+    return AW_OUT_OF_MEMORY;
 }
 
 aw_status aw_index_create(aw_device *device, int64_t dimensions, const char *description,
@@ -55,15 +59,12 @@ static void clear(aw_job *job, aw_index *index) {
 aw_status aw_index_destroy(aw_index *index) {
     if (!index)
         return AW_OK;
-    /* Nothing is queued on the memory. Without a stream it stays the pool's, and the rest goes. */
-    aw_job job = {.pool = index->device->pool};
-    aw_status status = job.pool ? aw_stream_create(index->device, &job.stream) : AW_OK;
+    aw_job job = {index->last_stream, index->device->pool};
     clear(&job, index);
     aw_job_free(&job, index->centroids);
     aw_job_free(&job, index->codebook);
-    aw_stream_destroy(job.stream);
     aw_host_free(index);
-    return status;
+    return aw_stream_destroy(job.stream);
 }
 
 aw_status aw_index_describe(aw_index *index, aw_index_info *info) {

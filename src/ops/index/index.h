@@ -39,6 +39,7 @@ typedef struct aw_flat {
 
 struct aw_index {
     aw_device *device;
+    aw_stream *last_stream; /* frees its memory, so that destroying it allocates nothing */
     aw_index_type type;
     aw_shared_lock lock; /* of the rest */
     bool trained;

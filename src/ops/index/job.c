@@ -74,7 +74,7 @@ void aw_job_release(aw_job *job, int mark) {
 }
 
 void aw_job_free(aw_job *job, void *memory) {
-    if (memory && job->stream)
+    if (memory)
         aw_pool_free(job->pool, job->stream, memory);
 }
 

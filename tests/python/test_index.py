@@ -4,6 +4,7 @@ import resource
 import signal
 import struct
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import faiss
 import numpy as np
@@ -121,6 +122,25 @@ def test_empty_indexes_travel_both_ways(tmp_path, description, trained):
     again.train(vectors(300), iterations=2)
     again.add(vectors(2))
     assert sorted(again.search(vectors(1), 3, nprobe=8)[1][0]) == [-1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "description", "metric", "distances", "ids"),
+    [
+        ("flat-1", "Flat", "l2", [0, 74, 74], [20, 30, 50]),
+        ("ivf-flat-1", "IVF2,Flat", "ip", [567, 455, 449], [20, 30, 50]),
+        ("ivf-pq-1", "IVF2,PQ2x2", "l2", [1.027778, 75.17361, 84.17361], [20, 50, 30]),
+        ("ivf-pq-reranked-1", "IVF2,PQ2x2,RFlat", "cosine", [1, 0.936973, 0.935733], [20, 50, 30]),
+    ],
+)
+def test_stored_files_still_open(name, description, metric, distances, ids):
+    """Each holds the squares of 0 to 23, modulo 17, as six vectors with the ids 0, 10 and so on."""
+    path = Path(__file__).parents[1] / f"formats/{name}.index"
+    index, query = anywave.read_index(path), np.float32([[13, 13, 15, 2]])
+    assert (index.description, index.metric, index.ntotal) == (description, metric, 6)
+    found = index.search(query, 3)
+    assert (found[0][0].tolist(), found[1][0].tolist()) == (pytest.approx(distances), ids)
+    assert faiss.read_index(str(path)).search(query, 3)[0] == pytest.approx(found[0], abs=1e-4)
 
 
 def test_rarer_forms_of_faiss_files(tmp_path):

@@ -16,8 +16,8 @@ aw_status aw_ivf_assign(aw_job *job, const aw_index_type *type, const float *dev
     aw_vectors centroids = {device_centroids, type->lists, type->dimensions};
     for (int64_t first = 0; first < count; first += most) {
         aw_vectors batch = {rows, aw_min(most, count - first), type->dimensions};
-        AW_TRY(aw_job_copy(job, rows, vectors + first * type->dimensions,
-                           batch.count * aw_row_bytes(type)));
+        AW_TRY(
+            aw_index_to_device(job, type, rows, vectors + first * type->dimensions, batch.count));
         AW_TRY(aw_job_nearest(job, type->coarse_metric, centroids, NULL, batch, 1, distances,
                               nearest));
         AW_TRY(aw_job_copy(job, lists + first, nearest, batch.count * (int64_t)sizeof *lists));
@@ -113,8 +113,8 @@ static aw_status store(aw_job *job, const aw_lists *next, const encoder *it, con
                        const int64_t *lists, const aw_page_slot *slots, int64_t count) {
     for (int64_t first = 0; first < count; first += it->most) {
         int64_t rows = aw_min(it->most, count - first);
-        AW_TRY(
-            aw_index_fetch(job, it->type, it->rows, vectors + first * it->type->dimensions, rows));
+        AW_TRY(aw_index_to_host(job, it->type, it->rows, vectors + first * it->type->dimensions,
+                                rows));
         if (it->codes)
             AW_TRY(encode(job, it, lists + first, rows));
         AW_TRY(aw_slots_write(job, next->codes, slots + first, rows,
@@ -135,14 +135,7 @@ aw_status aw_ivf_add(aw_job *job, aw_index *index, int64_t count, const float *v
     AW_TRY(job->status);
     if (type->parts)
         AW_TRY(prepare(job, index, &it));
-    for (int64_t first = 0; first < count; first += it.most) {
-        int64_t rows = aw_min(it.most, count - first);
-        const float *from = vectors + first * type->dimensions;
-        if (type->normalizes)
-            AW_TRY(aw_index_fetch(job, type, it.rows, from, rows));
-        AW_TRY(aw_ivf_assign(job, type, index->centroids, type->normalizes ? it.rows : from, rows,
-                             lists + first));
-    }
+    AW_TRY(aw_ivf_assign(job, type, index->centroids, vectors, count, lists));
 
     for (int64_t list = 0; list < type->lists; list++)
         sizes[list] = aw_list_size(&index->lists, list);

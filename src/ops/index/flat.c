@@ -67,19 +67,9 @@ aw_status aw_flat_add(aw_job *job, aw_index *index, int64_t count, const float *
     AW_TRY(aw_flat_reserve(job, index, index->count + count, with_ids));
     if (index->flat.ids)
         memcpy(index->flat.ids + index->count, ids, (size_t)count * sizeof *ids);
-    float *to = index->flat.vectors + index->count * type->dimensions;
-    if (!type->normalizes)
-        return aw_job_copy(job, to, vectors, count * aw_row_bytes(type));
-
-    int64_t most = aw_batch_rows(count, aw_row_bytes(type));
-    float *rows = aw_job_host(job, most, aw_row_bytes(type));
-    AW_TRY(job->status);
-    for (int64_t first = 0; first < count; first += most) {
-        int64_t batch = aw_min(most, count - first);
-        AW_TRY(aw_index_fetch(job, type, rows, vectors + first * type->dimensions, batch));
-        AW_TRY(aw_job_copy(job, to + first * type->dimensions, rows, batch * aw_row_bytes(type)));
-    }
-    return AW_OK;
+    float *end = index->flat.vectors + index->count * type->dimensions;
+    AW_TRY(aw_index_to_device(job, type, end, vectors, count));
+    return aw_stream_synchronize(job->stream);
 }
 
 static bool row_passes(const aw_flat *flat, const aw_id_filter *filter, int64_t row) {

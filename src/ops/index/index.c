@@ -136,20 +136,6 @@ static aw_status end_call(aw_job *job, aw_index *index, aw_status status) {
     return status;
 }
 
-aw_status aw_index_fetch(aw_job *job, const aw_index_type *type, float *to, const float *from,
-                         int64_t count) {
-    AW_TRY(aw_job_copy(job, to, from, count * aw_row_bytes(type)));
-    for (int64_t row = 0; type->normalizes && row < count; row++, to += type->dimensions) {
-        double squares = 0;
-        for (int64_t d = 0; d < type->dimensions; d++)
-            squares += (double)to[d] * to[d];
-        double scale = squares != 0 ? 1 / sqrt(squares) : 0;
-        for (int64_t d = 0; d < type->dimensions; d++)
-            to[d] = (float)(to[d] * scale);
-    }
-    return AW_OK;
-}
-
 aw_status aw_index_train(aw_index *index, aw_stream *stream, int64_t count, const float *vectors,
                          const aw_train_options *options) {
     AW_REQUIRE(index);
@@ -249,7 +235,6 @@ static aw_status search_all(aw_job *job, const aw_index *index, const aw_search_
 
     int64_t most = aw_min(count, aw_max(1, SEARCH_BYTES / (row_bytes + k * 12)));
     float *queries = aw_job_device(job, most, row_bytes);
-    float *normalized = type->normalizes ? aw_job_host(job, most, row_bytes) : NULL;
     batch.distances = aw_job_device(job, most * k, sizeof(float));
     batch.ids = aw_job_device(job, most * k, sizeof(int64_t));
     AW_TRY(job->status);
@@ -257,10 +242,7 @@ static aw_status search_all(aw_job *job, const aw_index *index, const aw_search_
         batch.queries = (aw_vectors){queries, aw_min(most, count - first), type->dimensions};
         const float *from = given->queries.values + first * type->dimensions;
         size_t results = (size_t)(batch.queries.count * k);
-        if (normalized)
-            AW_TRY(aw_index_fetch(job, type, normalized, from, batch.queries.count));
-        AW_TRY(aw_copy(job->stream, queries, normalized ? normalized : from,
-                       (size_t)(batch.queries.count * row_bytes)));
+        AW_TRY(aw_index_to_device(job, type, queries, from, batch.queries.count));
         AW_TRY((type->lists ? aw_ivf_search : aw_flat_search)(job, index, &batch));
         AW_TRY(aw_copy(job->stream, given->distances + first * k, batch.distances,
                        results * sizeof(float)));

@@ -56,9 +56,11 @@ struct aw_index {
 
 aw_status aw_index_new(aw_device *device, const aw_index_type *type, aw_index **index);
 
-/* Copies a caller's vectors to the host, as the index takes them. */
-aw_status aw_index_fetch(aw_job *job, const aw_index_type *type, float *to, const float *from,
-                         int64_t count);
+/* intake.c. These copy a caller's vectors, and normalize them if the type does. */
+aw_status aw_index_to_host(aw_job *job, const aw_index_type *type, float *to, const float *from,
+                           int64_t count);
+aw_status aw_index_to_device(aw_job *job, const aw_index_type *type, float *to, const float *from,
+                             int64_t count);
 
 /* Notes ids that have been added. */
 void aw_index_note_ids(aw_index *index, const int64_t *ids, int64_t count);

@@ -2,6 +2,7 @@
 
 const aw_kernel_spec aw_index_kernels[AW_INDEX_KERNELS] = {
     {"ops/index/move.cu", "index_move"},
+    {"ops/index/normalize.cu", "index_normalize"},
     {"ops/index/route.cu", "index_tally"},
     {"ops/index/route.cu", "index_allot"},
     {"ops/index/route.cu", "index_deal"},

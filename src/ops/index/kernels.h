@@ -6,6 +6,7 @@
 
 enum {
     AW_INDEX_MOVE,
+    AW_INDEX_NORMALIZE,
     AW_INDEX_TALLY,
     AW_INDEX_ALLOT,
     AW_INDEX_DEAL,

@@ -86,8 +86,8 @@ static aw_status draw(aw_job *job, const aw_index_type *type, int64_t count, con
     AW_TRY(job->status);
     for (int64_t i = 0; i < count; i++) {
         if (i % most == 0)
-            AW_TRY(aw_index_fetch(job, type, rows, vectors + i * type->dimensions,
-                                  aw_min(most, count - i)));
+            AW_TRY(aw_index_to_host(job, type, rows, vectors + i * type->dimensions,
+                                    aw_min(most, count - i)));
         const float *row = rows + i % most * type->dimensions;
         for (int64_t d = 0; d < type->dimensions; d++)
             if (!isfinite(row[d]))

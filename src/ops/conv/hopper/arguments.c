@@ -53,7 +53,7 @@ aw_gather_args aw_gather_arguments(const aw_gather_variant *variant, const aw_ga
     args.input_form = aw_wgmma_form(slot, (int64_t)args.patch.group_step * slot, 0);
     args.weight_form = variant->weights_transposed ? aw_wgmma_form(128, 1024, (int64_t)64 * slot)
                                                    : aw_wgmma_form(slot, (int64_t)8 * slot, 0);
-    aw_taps_fill(conv, &layout->taps, layout->patch.pitch, &args.tables);
+    aw_taps_fill(conv, &layout->taps, layout->patch.pitch, layout->patch.layer_pitch, &args.tables);
     return args;
 }
 

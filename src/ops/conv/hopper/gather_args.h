@@ -62,6 +62,7 @@ typedef struct aw_patch_args {
     int width, height;
     aw_divisor pitch, period, depths;
     int stacked;
+    int layers, layer_pitch; /* turned pixels go to the layer of their remainder by the stride */
     int block_start[AW_MAX_BLOCKS]; /* slots */
     int group_step;                 /* slots between a block's groups of 8 */
 

@@ -76,9 +76,11 @@ bool aw_gather_layout_of(const aw_gather_variant *variant, const aw_gather_sourc
         .most_bytes = (int)(device->shared_bytes - FIXED_BYTES - LEAST_WEIGHT_BYTES - landing) / 2,
     };
     for (int shared_axes = 2; shared_axes >= 0; shared_axes--)
-        if (aw_taps_count(conv, shared_axes, &layout->taps) &&
-            aw_patch_choose(&layout->request, &layout->patch))
-            return true;
+        for (int layered = landing > 0; layered >= 0; layered--)
+            if (aw_taps_count(conv, shared_axes, &layout->taps) &&
+                (!layered || aw_taps_layer(conv, &layout->taps)) &&
+                aw_patch_choose(&layout->request, &layout->patch))
+                return true;
     return false;
 }
 

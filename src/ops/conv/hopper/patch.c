@@ -28,7 +28,7 @@ static void set_pitch(const aw_patch_request *request, aw_patch *patch, int64_t 
         patch->pitch = patch->boxes_across * patch->box_width;
     } else {
         /* A box starts on a group of pixels. An odd count of them spreads it over the banks. */
-        int64_t groups = aw_ceil_div((least - 1) * step + GROUP, GROUP);
+        int64_t groups = aw_ceil_div((least - 1) * step + request->taps->layers - 1 + GROUP, GROUP);
         int64_t most =
             aw_min(AW_LANDING_BYTES / request->slot_bytes, aw_longest_box_side(1)) / GROUP;
         patch->boxes_across = aw_ceil_div(groups, most - 1);
@@ -62,12 +62,19 @@ static double tile_cost(const aw_patch_request *request, const aw_patch *patch) 
            weight * patch->fetched_bytes / request->slot_bytes;
 }
 
+/* Puts the layers so far apart that 8 neighbouring pixels go to different banks. */
+static int64_t layer_pitch(const aw_taps *taps, int64_t slots) {
+    return taps->layers == 1 ? 0 : aw_round_up(slots, GROUP) + GROUP / taps->layers + (taps->layers == 2 && taps->axis[2].origin % 2);
+}
+
 /* Completes a patch whose width, height and pitch are set, and keeps it if it is the best yet. */
 static void consider(search *found, aw_patch patch, bool may_stack) {
     const aw_patch_request *request = found->request;
     const aw_tap_axis *y = &request->taps->axis[1], *x = &request->taps->axis[2];
     patch.rows = patch.height + y->border + (patch.pitch < patch.width + x->border);
-    patch.bytes = aw_round_up(patch.rows * patch.pitch * request->slot_bytes, AW_STAGE_ALIGNMENT);
+    patch.layer_pitch = layer_pitch(request->taps, patch.rows * patch.pitch);
+    int64_t slots = (request->taps->layers - 1) * patch.layer_pitch + patch.rows * patch.pitch;
+    patch.bytes = aw_round_up(slots * request->slot_bytes, AW_STAGE_ALIGNMENT);
     if (patch.bytes > request->most_bytes)
         return;
     int64_t planes = request->batch * request->taps->axis[0].outputs;
@@ -166,6 +173,8 @@ aw_patch_args aw_patch_arguments(const aw_patch_request *request, const aw_patch
         .period = aw_divisor_of(patch->period),
         .depths = aw_divisor_of(request->taps->axis[0].outputs),
         .stacked = patch->stacked,
+        .layers = request->taps->layers,
+        .layer_pitch = (int)patch->layer_pitch,
         .group_step = patch->arrangement == AW_SQUARES ? (int)patch->pitch : GROUP,
         .boxes = (int)patch->boxes,
         .box_width = (int)patch->box_width,

@@ -22,7 +22,7 @@ typedef struct aw_patch_request {
 
 typedef struct aw_patch {
     aw_arrangement arrangement;
-    int64_t width, height, pitch, period;
+    int64_t width, height, pitch, layer_pitch, period;
     bool stacked;
     int64_t planes; /* whole ones in a tile of runs; or 0 */
     int vector;     /* the same where each such run of slots is aligned, and all outputs or none */

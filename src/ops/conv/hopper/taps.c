@@ -43,9 +43,7 @@ bool aw_taps_count(const aw_conv_spec *conv, int shared_axes, aw_taps *taps) {
     *taps = (aw_taps){.shared_axes = shared_axes,
                       .phases = (int)phases,
                       .slabs = 1,
-                      .taps = 1,
-
-                      .most = 1};
+                      .taps = 1, .most = 1, .layers = 1};
     for (int i = 0; i < 3; i++) {
         aw_tap_axis *all = &taps->axis[i];
         int sets = 0, count = 0;
@@ -54,11 +52,11 @@ bool aw_taps_count(const aw_conv_spec *conv, int shared_axes, aw_taps *taps) {
             tap_sets axis = sets_of(conv, i, phase, shared_axes);
             sets += (int)axis.sets;
             count += (int)axis.gather.taps;
+            all->origin = axis.gather.in_start;
             all->step = axis.gather.in_step;
             all->outputs = aw_max(all->outputs, axis.gather.outputs);
             all->period = aw_max(all->period, all->outputs);
             for (int64_t set = 0; set < axis.sets; set++) {
-
                 most = aw_max(most, taps_in(&axis, set));
                 all->border = aw_max(all->border, (taps_in(&axis, set) - 1) * axis.shift);
                 all->period = aw_max(all->period, least_period(&axis, set, gather.in_size[i]));
@@ -66,10 +64,22 @@ bool aw_taps_count(const aw_conv_spec *conv, int shared_axes, aw_taps *taps) {
         }
         taps->slabs *= sets;
         taps->taps *= count;
-
         taps->most *= (int)most;
     }
     return taps->slabs <= AW_MAX_SLABS;
+}
+
+bool aw_taps_layer(const aw_conv_spec *conv, aw_taps *taps) {
+    tap_sets apart = sets_of(conv, 2, 0, taps->shared_axes);
+    aw_tap_axis *x = &taps->axis[2];
+    if (x->step == 1 || !taps->shared_axes || apart.sets == 1)
+        return false;
+    taps->layers = (int)x->step;
+    taps->slabs /= (int)apart.sets;
+    taps->most = (int)(taps->most / taps_in(&apart, 0) * apart.gather.taps);
+    x->border = (apart.gather.taps - 1) * apart.gather.in_tap_step / x->step;
+    x->period = x->outputs + x->border;
+    return true;
 }
 
 static int64_t filter_index(const tap_sets *axis, int64_t set, int64_t member) {
@@ -77,7 +87,7 @@ static int64_t filter_index(const tap_sets *axis, int64_t set, int64_t member) {
 }
 
 static void add_slab(const aw_conv_spec *conv, const tap_sets axis[3], const int64_t set[3],
-                     int64_t pitch, int number, aw_tap_tables *tables) {
+                     int64_t pitch, int64_t layer_pitch, int number, aw_tap_tables *tables) {
     aw_slab *slab = &tables->slabs[number];
     slab->first_tap = slab->end_tap = number ? slab[-1].end_tap : 0;
     for (int i = 0; i < 3; i++)
@@ -86,29 +96,31 @@ static void add_slab(const aw_conv_spec *conv, const tap_sets axis[3], const int
         for (int64_t x = 0; x < taps_in(&axis[2], set[2]); x++) {
             int64_t row = filter_index(&axis[0], set[0], 0) * conv->axis[1].filter +
                           filter_index(&axis[1], set[1], y);
+            int64_t distance = x * axis[2].gather.in_tap_step, step = axis[2].gather.in_step;
+            int64_t across = layer_pitch ? distance / step + distance % step * layer_pitch : x * axis[2].shift;
             tables->taps[slab->end_tap++] =
-                (aw_tap){.shift = y * axis[1].shift * pitch + x * axis[2].shift,
+                (aw_tap){.shift = y * axis[1].shift * pitch + across,
                          .index = row * conv->axis[2].filter + filter_index(&axis[2], set[2], x)};
         }
 }
 
-void aw_taps_fill(const aw_conv_spec *conv, const aw_taps *taps, int64_t pitch,
+void aw_taps_fill(const aw_conv_spec *conv, const aw_taps *taps, int64_t pitch, int64_t layer_pitch,
                   aw_tap_tables *tables) {
     aw_gather gather = aw_gather_of(conv);
     for (int number = 0; number < taps->phases; number++) {
         aw_phase *phase = &tables->phases[number];
         phase->first_slab = phase->end_slab = number ? phase[-1].end_slab : 0;
-
         tap_sets axis[3];
         for (int64_t i = 2, rest = number; i >= 0; rest /= gather.phases[i--]) {
             axis[i] = sets_of(conv, (int)i, rest % gather.phases[i], taps->shared_axes);
             phase->out_start[i] = (int)axis[i].gather.out_start;
             phase->outputs[i] = (int)axis[i].gather.outputs;
         }
+        axis[2].sets = taps->layers > 1 ? 1 : axis[2].sets;
         int64_t set[3];
         for (set[0] = 0; set[0] < axis[0].sets; set[0]++)
             for (set[1] = 0; set[1] < axis[1].sets; set[1]++)
                 for (set[2] = 0; set[2] < axis[2].sets; set[2]++)
-                    add_slab(conv, axis, set, pitch, phase->end_slab++, tables);
+                    add_slab(conv, axis, set, pitch, layer_pitch, phase->end_slab++, tables);
     }
 }

@@ -12,6 +12,7 @@
 /* Over all phases of one axis, in outputs. */
 typedef struct aw_tap_axis {
     int64_t outputs, step; /* the most outputs of a phase, and the input positions between them */
+    int64_t origin;        /* the input position of the first tap, for output 0 */
     int64_t border;        /* the largest shift of a tap */
     int64_t period; /* the least distance between images laid end to end, sharing their padding */
 } aw_tap_axis;
@@ -20,13 +21,19 @@ typedef struct aw_taps {
     int shared_axes; /* taps share patches along this many of the innermost axes: 0 to 2 */
     int phases, slabs, taps;
     int most; /* taps in a slab */
+    int layers; /* of a patch: 1, or one for each remainder by the innermost stride */
     aw_tap_axis axis[3];
 } aw_taps;
 
 /* False where the kernel's tables are too small. */
 bool aw_taps_count(const aw_conv_spec *conv, int shared_axes, aw_taps *taps);
 
-void aw_taps_fill(const aw_conv_spec *conv, const aw_taps *taps, int64_t pitch,
+/* Lets taps share a patch across the innermost stride, where waves can deal its pixels out to
+ * layers. False where that joins no slabs. */
+bool aw_taps_layer(const aw_conv_spec *conv, aw_taps *taps);
+
+/* `pitch` and `layer_pitch` are the slots between a patch's rows, and between its layers (0 where it has one). */
+void aw_taps_fill(const aw_conv_spec *conv, const aw_taps *taps, int64_t pitch, int64_t layer_pitch,
                   aw_tap_tables *tables);
 
 #endif

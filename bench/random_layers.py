@@ -139,20 +139,24 @@ FAMILIES: list[Callable[[random.Random], Shape]] = [
 ]
 
 
-def _draw(family: Callable[[random.Random], Shape], rng: random.Random, device: str) -> Shape:
+def _draw(
+    family: Callable[[random.Random], Shape], rng: random.Random, device: str, multiple: int
+) -> Shape:
     while True:
         shape = family(rng)
+        *outer, width = shape.space
+        shape = replace(shape, space=(*outer, math.ceil(width / multiple) * multiple))
         limits = zip(shape.work(), LIMITS[device], strict=True)
         roomy = all(size >= taps for size, taps in zip(shape.space, shape.window, strict=True))
         if roomy and all(low <= amount <= high for amount, (low, high) in limits):
             return shape
 
 
-def lines(count: int, seed: int, device: str) -> Iterator[str]:
+def lines(count: int, seed: int, device: str, multiple: int = 1) -> Iterator[str]:
     rng = random.Random(seed)
     for index in range(count):
         family = FAMILIES[index % len(FAMILIES)]
-        shape, passes = _draw(family, rng, device), rng.choice([1, 1, 2, 4])
+        shape, passes = _draw(family, rng, device, multiple), rng.choice([1, 1, 2, 4])
         space, window = ("x".join(map(str, sizes)) for sizes in (shape.space, shape.window))
         name = f"{shape.channels}->{shape.filters} at {shape.batch}x{space}, {window}"
         command = "convfp16" if device == "gpu" else "conv"
@@ -164,8 +168,10 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=39)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--sized-for", choices=LIMITS, default="gpu")
+    parser.add_argument("--width-multiple", type=int, default=1, metavar="N")
     arguments = parser.parse_args()
-    print(*lines(arguments.count, arguments.seed, arguments.sized_for), sep="\n")
+    suite = lines(arguments.count, arguments.seed, arguments.sized_for, arguments.width_multiple)
+    print(*suite, sep="\n")
 
 
 if __name__ == "__main__":

@@ -27,12 +27,14 @@ double aw_fetch_cycles(double bytes, double blocks, const aw_device_info *device
                         aw_hopper.crowded_fetch_rate * fmax(device->processors / blocks, 1));
 }
 
-double aw_kernel_microseconds(const aw_conv_spec *conv, double cycles,
-                              const aw_device_info *device) {
+double aw_problem_bytes(const aw_conv_spec *conv) {
     double images = (double)conv->batch * (double)(conv->in_channels * aw_conv_in_pixels(conv) +
                                                    conv->out_channels * aw_conv_out_pixels(conv));
     double weights = (double)(conv->in_channels * conv->out_channels * aw_conv_taps(conv));
-    double bytes = (images + weights) * (double)conv->groups * (double)aw_dtype_size(conv->dtype);
+    return (images + weights) * (double)conv->groups * (double)aw_dtype_size(conv->dtype);
+}
+
+double aw_run_microseconds(double cycles, double bytes, const aw_device_info *device) {
     return aw_hopper.start_microseconds +
            aw_overlapped(cycles / aw_hopper.cycles_per_microsecond,
                          bytes / (aw_hopper.share_of_bandwidth * aw_bytes_per_microsecond(device)));

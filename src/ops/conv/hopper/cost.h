@@ -27,10 +27,16 @@ double aw_wgmma_cycles(int columns);
 /* The cycles in which each of `blocks` gets that many bytes from the L2 cache. */
 double aw_fetch_cycles(double bytes, double blocks, const aw_device_info *device);
 
-/* A kernel whose busiest processor needs `cycles`, and which moves each tensor of the problem once.
- */
-double aw_kernel_microseconds(const aw_conv_spec *conv, double cycles,
-                              const aw_device_info *device);
+double aw_problem_bytes(const aw_conv_spec *conv);
+
+/* A kernel whose busiest processor needs `cycles`, and which moves `bytes` to or from memory. */
+double aw_run_microseconds(double cycles, double bytes, const aw_device_info *device);
+
+/* The same for one that moves each tensor of the problem once. */
+static inline double aw_kernel_microseconds(const aw_conv_spec *conv, double cycles,
+                                            const aw_device_info *device) {
+    return aw_run_microseconds(cycles, aw_problem_bytes(conv), device);
+}
 
 /* Keeps the offers sorted, so that the slowest are dropped when there are too many. */
 void aw_offer_in_order(aw_offers *offers, aw_offer offer);

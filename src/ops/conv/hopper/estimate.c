@@ -67,9 +67,15 @@ static store_cost store_cycles(const workload *w) {
 }
 
 static double multiply_cycles(const workload *w) {
-    double turning = aw_hopper.turned_slab + w->layout->patch.fetched_bytes / aw_hopper.turn_rate;
-    return aw_hopper.tile + w->taps * (aw_tap_cycles(w->variant) + aw_hopper.tap) +
-           w->slabs * (aw_hopper.slab + w->turns * turning);
+    double products = aw_hopper.tile + w->taps * (aw_tap_cycles(w->variant) + aw_hopper.tap) +
+                      w->slabs * aw_hopper.slab;
+    if (!w->turns)
+        return products;
+    /* Turning takes its share of shared memory, which wide tiles can best afford. */
+    double share =
+        aw_hopper.turn_share + aw_hopper.narrow_turn_share * 64 / (64 + w->variant->columns);
+    return products + w->slabs * (aw_hopper.turned_slab +
+                                  share * w->layout->patch.fetched_bytes / aw_hopper.shared_rate);
 }
 
 /* For the bulk copies of one patch to be worked through. */
@@ -89,8 +95,8 @@ static double patch_cycles(const workload *w) {
 static double fetch_cycles(const workload *w, const aw_device_info *device) {
     const aw_gather_memory *memory = w->memory;
     double streamed = memory->resident ? 0 : w->taps;
-    double bytes =
-        streamed * w->columns * w->variant->slot_bytes + w->slabs * w->layout->patch.fetched_bytes;
+    double bytes = streamed * w->columns * w->variant->slot_bytes * aw_hopper.weight_share +
+                   w->slabs * w->layout->patch.fetched_bytes;
     double waits = fmax(w->slabs / (memory->inputs.stages - 1),
                         streamed / memory->bundle / fmax(memory->weights.stages - 1, 1));
     return aw_overlapped(
@@ -100,12 +106,14 @@ static double fetch_cycles(const workload *w, const aw_device_info *device) {
 
 static double kernel_cycles(const workload *w, const aw_device_info *device) {
     store_cost store = store_cycles(w);
-    double tile = aw_overlapped(aw_overlapped(multiply_cycles(w) + store.consumers, store.copies),
-                                fetch_cycles(w, device));
+    double tile =
+        aw_overlapped(aw_overlapped(multiply_cycles(w) + store.consumers, store.copies),
+                      fetch_cycles(w, device) + store.copies * aw_hopper.queued_send_share);
     /* A last round that leaves processors idle runs a little faster. */
     double rounds = w->tiles / device->processors;
     rounds += (ceil(rounds) - rounds) * aw_hopper.last_round_share;
-    return w->layout->patch.fetched_bytes / aw_hopper.first_fetch_rate + rounds * tile +
+    return w->turns * aw_hopper.turned_start + w->layout->parks * aw_hopper.parked_start +
+           w->layout->patch.fetched_bytes / aw_hopper.first_fetch_rate + rounds * tile +
            store.copies * aw_hopper.last_send_share;
 }
 
@@ -136,7 +144,11 @@ double aw_gather_microseconds(const aw_gather_variant *variant, const aw_gather_
                   .columns = (double)columns / (double)aw_ceil_div(columns, variant->columns)};
     if (w.tiles >= 0x1p30)
         return INFINITY;
-    return aw_kernel_microseconds(conv, kernel_cycles(&w, device), device) +
+    /* Each further tile of columns reads the input again, and not always from the cache. */
+    double rereads =
+        w.tiles * w.slabs * layout->patch.fetched_bytes * (1 - w.columns / (double)columns);
+    return aw_run_microseconds(kernel_cycles(&w, device),
+                               aw_problem_bytes(conv) + rereads * aw_hopper.reread_share, device) +
            copies_microseconds(&w, device) +
            (splits > 1 ? aw_hopper.sum_factor * aw_partials_microseconds(conv, device, splits) : 0);
 }

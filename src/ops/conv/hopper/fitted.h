@@ -22,7 +22,13 @@
     X(turned_box, 430.7)                                                                           \
     X(turned_row, 0.9822)                                                                          \
     X(turned_slab, 100.5)                                                                          \
-    X(turn_rate, 44.29)                                                                            \
+    X(turn_share, 1)                                                                               \
+    X(narrow_turn_share, 3)                                                                        \
+    X(turned_start, 500)                                                                           \
+    X(parked_start, 300)                                                                           \
+    X(queued_send_share, 0.3)                                                                      \
+    X(weight_share, 0.8)                                                                           \
+    X(reread_share, 0.1)                                                                           \
     X(stored_block, 513.9)                                                                         \
     X(stored_in_chunks, 12.24)                                                                     \
     X(stored_in_runs, 11.66)                                                                       \
@@ -55,7 +61,8 @@
     X(wgrad_store_rate, 38.71)                                                                     \
     X(wgrad_narrow_store_rate, 9.211)                                                              \
     X(sum_factor, 1.167)                                                                           \
-    X(wgrad_sum_factor, 1.336)                                                                     \
+    X(wgrad_sum_microseconds, 2.5)                                                                 \
+    X(wgrad_sum_passes, 1.5)                                                                       \
     X(copy_microseconds, 1.227)                                                                    \
     X(weight_copy_microseconds, 1.766)                                                             \
     X(second_copy_share, 0.7764)                                                                   \

@@ -231,7 +231,7 @@ static aw_status add_piece(const aw_conv_spec *piece, const aw_device_info *devi
     aw_gather_bind_weights(&step, &args, &variant, conv, weights);
     if (layout.parks)
         args.park = aw_park_of(&variant, &source, &layout);
-    if (layout.parks && args.park.form <= AW_PARK_PIXEL_BOXES) {
+    if (layout.parks && args.park.form < AW_PARK_PLANES) {
         aw_tensor_map_desc map = aw_park_map(&variant, &source, &args);
         aw_step_bind_map(&step, &args.output_map, source.gather.output->place, &map);
     }

@@ -45,7 +45,7 @@ DEVICE void send_outputs(const aw_gather_args *args, int sender) {
 
 DEVICE void consume(const aw_gather_args *args, int warpgroup) {
     consumer own = {};
-    cursor parked = {0, 0};
+    parking parked = start_parking(args, uniform(wave_id()));
     UNROLL for (int block = 0; block < BLOCKS; block++) {
         own.starts[block] = args->patch.block_start[warpgroup * BLOCKS + block] * SLOT_BYTES;
     }
@@ -67,7 +67,7 @@ KERNEL(AW_GATHER_THREADS(STAGING), 1) hopper_gather(const IN_PLACE aw_gather_arg
     if (thread_id() == WEIGHT_WAVE * AW_WAVE_SIZE) {
         prefetch_tensor_map(&args.weight_map);
         prefetch_tensor_map(&args.input_map);
-        if (args.memory.parked.stages && args.park.form <= AW_PARK_PIXEL_BOXES)
+        if (args.memory.parked.stages && args.park.form < AW_PARK_PLANES)
             prefetch_tensor_map(&args.output_map);
     }
 

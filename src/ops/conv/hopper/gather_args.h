@@ -73,8 +73,9 @@ typedef struct aw_patch_args {
 /* A panel of a parked tile is made of lines. */
 #define AW_PARK_CHANNEL_BOXES 0 /* [pixel][column]: a box's width of one row */
 #define AW_PARK_PIXEL_BOXES 1   /* the same as [column][pixel] */
-#define AW_PARK_PLANES 2        /* [column][pixel]: one sample, just as it will lie in the output */
-#define AW_PARK_RUNS 3 /* [column][pixel], each column as far from a chunk as in the output */
+#define AW_PARK_CELL_BOXES 2    /* the same, with the cells of the stride spread over rows */
+#define AW_PARK_PLANES 3        /* [column][pixel]: one sample, just as it will lie in the output */
+#define AW_PARK_RUNS 4 /* [column][pixel], each column as far from a chunk as in the output */
 
 typedef struct aw_park_args {
     int form;

@@ -60,7 +60,8 @@ static bool needs_runs(const aw_gather_variant *variant, const aw_gather_source 
     const aw_gather *gather = &source->gather;
     const aw_conv_view *out = gather->output;
     const int64_t *size = gather->out_size;
-    return out->space[2] == 1 && (size[1] == 1 || out->space[1] == size[2]) && size[2] % CHUNK &&
+    return out->space[2] == 1 && (size[1] == 1 || out->space[1] == size[2]) &&
+           (size[2] % CHUNK || !aw_has_pixel_boxes(out, source->conv.batch, size)) &&
            variant->staging == AW_STAGE_CHANNEL_BOXES &&
            source->cells * gather->phases[0] * gather->phases[1] * gather->phases[2] == 1;
 }
@@ -84,6 +85,11 @@ bool aw_park_layout(const aw_gather_variant *variant, const aw_gather_source *so
         return aw_patch_of_runs(&layout->request, &layout->patch) &&
                (patch->planes <= 1 || planes_adjoin(&source->gather));
     target to = target_of(source);
+    if (source->cells == 1 && layout->request.vector == CHUNK && patch->vector < CHUNK) {
+        layout->request.least_vector = CHUNK;
+        if (!aw_patch_choose(&layout->request, &layout->patch))
+            return false;
+    }
     int64_t across = boxes_across(source, patch, &to);
     return copies_can_write(variant, source, patch, &to) && patch->width % across == 0 &&
            (!to.pixels_inner || patch->width / across * source->cell_sides[2] % CHUNK == 0);
@@ -117,7 +123,9 @@ aw_park_args aw_park_of(const aw_gather_variant *variant, const aw_gather_source
     int64_t line_bytes = aw_round_up(width * columns * ELEMENT_BYTES, one_box ? 1 : BOX_ALIGNMENT);
     int64_t row_bytes = (to.pixels_inner ? width * cell[2] : columns) * ELEMENT_BYTES;
     aw_park_args park = {
-        .form = to.pixels_inner ? AW_PARK_PIXEL_BOXES : AW_PARK_CHANNEL_BOXES,
+        .form = source->cells > 1 ? AW_PARK_CELL_BOXES
+                : to.pixels_inner ? AW_PARK_PIXEL_BOXES
+                                  : AW_PARK_CHANNEL_BOXES,
         .boxes = (int)(one_box ? 1 : across * patch->height),
         .boxes_across = aw_divisor_of(across),
         .box_width = aw_divisor_of(width),

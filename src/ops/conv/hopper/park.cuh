@@ -9,8 +9,18 @@
 
 #if ELEMENT_BYTES == 2
 
-DEVICE bool parks_pixels_inner(const aw_gather_args *args) {
-    return STAGING != AW_STAGE_CHANNEL_BOXES || args->park.form == AW_PARK_PIXEL_BOXES;
+/* A consuming lane's place in the ring, and its offset in a panel for each block: the same in every
+ * tile, and -1 where the lane has no output. */
+typedef struct parking {
+    cursor at;
+    int offsets[BLOCKS];
+} parking;
+
+/* Those that this kernel cannot meet cost no code. */
+DEVICE bool parks_as(const aw_gather_args *args, int form) {
+    return (STAGING == AW_STAGE_CHANNEL_BOXES || form == AW_PARK_PIXEL_BOXES ||
+            form == AW_PARK_CELL_BOXES) &&
+           args->park.form == form;
 }
 
 DEVICE int panels_of(const aw_gather_args *args, const tile *t) {
@@ -27,27 +37,47 @@ DEVICE int parked_pixel(const aw_gather_args *args, int block, int pixel) {
     return inside ? line * park->line_bytes + within * park->pixel_bytes : -1;
 }
 
-/* Every lane must store, so what is no output goes to a spare line. */
-DEVICE char *parked_address(const aw_gather_args *args, int pixel, u32 offset) {
-    offset += pixel;
-    offset ^= offset >> 3 & args->park.swizzle_mask;
-    return shared_memory() + (pixel < 0 ? args->memory.spare_offset : offset);
+DEVICE int swizzled(const aw_gather_args *args, int offset) {
+    return offset ^ (offset >> 3 & (int)args->park.swizzle_mask);
 }
 
-/* A lane names 16 bytes of each 16 columns: a pixel's 8 channels, or a channel's 8 pixels. */
-DEVICE void park_matrices(const aw_gather_args *args, const float sums[SUMS], int first, int pixel,
-                          int start) {
-    bool turned = parks_pixels_inner(args);
-    int column = lane_id() / 16 * 8 + (turned ? lane_id() % 8 : 0);
+/* To store matrices, a lane names 16 bytes of the first 16 columns: a pixel's 8 channels, or a
+ * channel's 8 pixels. Otherwise it locates one of the wave's pixels for the other lanes. */
+DEVICE int own_offset(const aw_gather_args *args, int wave, int block) {
+    int pixel = wave % 4 * 16 + lane_id() % 16;
+    block += wave / 4 * BLOCKS;
+    if (parks_as(args, AW_PARK_PLANES) || parks_as(args, AW_PARK_RUNS))
+        return pixel_in_runs(args, block, pixel);
+    if (parks_as(args, AW_PARK_CELL_BOXES))
+        return parked_pixel(args, block, pixel);
+    int turned = parks_as(args, AW_PARK_PIXEL_BOXES) ? lane_id() % 8 : 0;
+    int column = lane_id() / 16 * 8 + turned, offset = parked_pixel(args, block, pixel - turned);
+    return offset >= 0 && column < PANEL_COLUMNS
+               ? swizzled(args, offset + column * args->park.column_bytes)
+               : -1;
+}
+
+DEVICE parking start_parking(const aw_gather_args *args, int wave) {
+    parking own = {};
+    UNROLL for (int block = 0; block < BLOCKS && args->memory.parked.stages; block++) {
+        own.offsets[block] = own_offset(args, wave, block);
+    }
+    return own;
+}
+
+/* Every lane must store, so what is no output goes to a spare line. Further columns lie along a
+ * swizzled row, or whole periods of the swizzle on. */
+DEVICE void park_matrices(const aw_gather_args *args, const float sums[SUMS], int first, int offset,
+                          int start, bool turned) {
+    int at = offset < 0 ? args->memory.spare_offset : start + offset;
+    int step = offset < 0 ? 0 : args->park.column_bytes;
     UNROLL for (int c = 0; c < PANEL_COLUMNS; c += 16) {
-        char *to = parked_address(args, column < PANEL_COLUMNS ? pixel : -1,
-                                  start + (c + column) * args->park.column_bytes);
         u32 words[ROUNDED_WORDS];
         round_sums(words, sums, first + c);
         if (turned)
-            store_matrices_transposed(to, words);
+            store_matrices_transposed(shared_memory() + at + c * step, words);
         else
-            store_matrices(to, words);
+            store_matrices(shared_memory() + (at ^ c * ELEMENT_BYTES), words);
     }
 }
 
@@ -60,7 +90,9 @@ DEVICE void park_cells(const aw_gather_args *args, const float sums[SUMS], int f
         int pixel = (int)shuffle(located, half * 8 + lane_id() / 4);
         UNROLL for (int c = 0; c < PANEL_COLUMNS; c += 8) {
             const float *pair = &sums[(first + c) / 2 + 2 * half];
-            *(u32 *)parked_address(args, pixel, start + c / 8 * step) = pack_pair(pair[0], pair[1]);
+            u32 *to = (u32 *)(shared_memory() + swizzled(args, start + pixel + c / 8 * step));
+            if (pixel >= 0)
+                *to = pack_pair(pair[0], pair[1]);
         }
     }
 }
@@ -69,30 +101,32 @@ DEVICE void park_cells(const aw_gather_args *args, const float sums[SUMS], int f
 DEVICE void send_box(const aw_gather_args *args, const tile *t, int panel, int box, cursor at) {
     const aw_park_args *park = &args->park;
     const aw_phase *phase = &args->tables.phases[t->phase];
-    bool pixels_inner = parks_pixels_inner(args);
+    bool channels_inner = parks_as(args, AW_PARK_CHANNEL_BOXES);
     u32 down = box;
     int x = t->x + (int)(take_digit(&down, park->boxes_across) * park->box_width.value);
     int channel = channel_of(args, t, panel * PANEL_COLUMNS);
     row_place row = place_of_row(&args->patch, t, (int)down);
     x = phase->out_start[2] + x * park->step[2];
-    if (lane_id() == 0)
-        store_box_5d(&args->output_map,
-                     stage_address(&args->memory.parked, at) + box * park->line_bytes,
-                     pixels_inner ? x : channel, pixels_inner ? channel : x,
-                     phase->out_start[1] + row.y * park->step[1],
-                     phase->out_start[0] + row.z * park->step[0], row.sample);
+    store_box_5d(&args->output_map,
+                 stage_address(&args->memory.parked, at) + box * park->line_bytes,
+                 channels_inner ? channel : x, channels_inner ? x : channel,
+                 phase->out_start[1] + row.y * park->step[1],
+                 phase->out_start[0] + row.z * park->step[0], row.sample);
 }
 
-/* By one wave. */
-DEVICE void send_panel(const aw_gather_args *args, const tile *t, int panel, cursor at) {
+/* By one wave, a box to each of its first `lanes` at a time. */
+DEVICE void send_panel(const aw_gather_args *args, const tile *t, int panel, cursor at, int lanes) {
     int boxes = panel < panels_of(args, t) ? args->park.boxes : 0;
     wait_until_full(&args->memory.parked, at);
-    ROLLED for (int box = 0; box < boxes; box++) {
-        if (parks_runs(args) && args->park.form == AW_PARK_RUNS)
-            send_runs(args, t, panel, at);
-        else if (parks_runs(args))
+    if (parks_as(args, AW_PARK_RUNS)) {
+        send_runs(args, t, panel, at);
+        return;
+    }
+    ROLLED for (int first = 0; first < boxes; first += lanes) {
+        int box = lanes > 1 ? first + lane_id() : first;
+        if (lane_id() < lanes && box < boxes && parks_as(args, AW_PARK_PLANES))
             send_planes(args, t, panel, box, at);
-        else
+        else if (lane_id() < lanes && box < boxes)
             send_box(args, t, panel, box, at);
     }
     commit_box_stores();
@@ -108,59 +142,70 @@ DEVICE void free_panel(const aw_gather_args *args, cursor at) {
 DEVICE void send_tile(const aw_gather_args *args, const tile *t, int sender, cursor *at) {
     ROLLED for (int panel = 0; panel < panels_of(args, t); panel++) {
         if (at->stage % 2 == sender) {
-            send_panel(args, t, panel, *at);
+            send_panel(args, t, panel, *at, AW_WAVE_SIZE);
             free_panel(args, *at);
         }
         advance(&args->memory.parked, at);
     }
 }
 
-/* By both warpgroups. */
-DEVICE void park_tile(const aw_gather_args *args, const tile *t, const float sums[BLOCKS][SUMS],
-                      int panels, cursor *at) {
+/* `form` is a constant, which keeps each form's code in one straight piece. */
+DEVICE void park_panels(const aw_gather_args *args, const tile *t, const float sums[BLOCKS][SUMS],
+                        int panels, parking *own, int form) {
     const aw_ring_args *ring = &args->memory.parked;
-    int pixel = own_pixel(t) & (parks_pixels_inner(args) && !args->cell_shift ? -8 : -1);
-    int pixels[BLOCKS];
-    UNROLL for (int block = 0; block < BLOCKS; block++) {
-        pixels[block] = parks_runs(args) ? pixel_in_runs(args, own_block(t, block), pixel)
-                                         : parked_pixel(args, own_block(t, block), pixel);
-    }
     int starts[2];
-    if (parks_runs(args))
+    if (form == AW_PARK_RUNS)
         locate_own_runs(args, t, starts);
-    if (args->tiles == args->blocks)
-        consumers_barrier(); /* a block's only tile is parked over the other rings */
-    UNROLL for (int panel = 0; panel < PANELS; panel++) {
-        if (panel >= panels)
-            break;
-        int start = ring->offset + at->stage * ring->stage_bytes, first = panel * PANEL_COLUMNS;
-        wait_until_empty(ring, *at);
+    UNROLL for (int panel = 0; panel < PANELS && (!panel || panel < panels); panel++) {
+        int start = ring->offset + own->at.stage * ring->stage_bytes, first = panel * PANEL_COLUMNS;
+        wait_until_empty(ring, own->at);
         UNROLL for (int block = 0; block < BLOCKS; block++) {
-            if (parks_runs(args))
-                park_runs(args, sums[block], first, pixels[block], start, starts);
-            else if (args->cell_shift)
-                park_cells(args, sums[block], first, pixels[block], start);
+            if (form == AW_PARK_RUNS)
+                park_runs(args, sums[block], first, own->offsets[block], start, starts);
+            else if (form == AW_PARK_CELL_BOXES)
+                park_cells(args, sums[block], first, own->offsets[block], start);
             else
-                park_matrices(args, sums[block], first, pixels[block], start);
+                park_matrices(args, sums[block], first, own->offsets[block], start,
+                              form == AW_PARK_PIXEL_BOXES);
         }
         fence_for_async_units();
         wave_barrier();
-        release(full_barrier(ring, *at));
-        advance(ring, at);
+        release(full_barrier(ring, own->at));
+        advance(ring, &own->at);
     }
 }
 
-/* Where no wave is spare, the ring holds a whole tile, and each stage has a consuming wave to send
- * it. */
-DEVICE void park_and_send_tile(const aw_gather_args *args, const tile *t,
-                               const float sums[BLOCKS][SUMS], cursor *at) {
-    cursor own = {t->wave, at->lap};
-    if (t->wave < PANELS && t->number >= args->blocks)
-        free_panel(args, own);
-    park_tile(args, t, sums, PANELS, at);
-    if (t->wave < PANELS)
-        send_panel(args, t, t->wave, own);
+/* By both warpgroups. */
+DEVICE void park_tile(const aw_gather_args *args, const tile *t, const float sums[BLOCKS][SUMS],
+                      int panels, parking *own) {
+    if (args->tiles == args->blocks)
+        consumers_barrier(); /* a block's only tile is parked over the other rings */
+    if (parks_as(args, AW_PARK_CHANNEL_BOXES))
+        park_panels(args, t, sums, panels, own, AW_PARK_CHANNEL_BOXES);
+    else if (parks_as(args, AW_PARK_PLANES) || parks_as(args, AW_PARK_RUNS))
+        park_panels(args, t, sums, panels, own, AW_PARK_RUNS);
+    else if (parks_as(args, AW_PARK_CELL_BOXES))
+        park_panels(args, t, sums, panels, own, AW_PARK_CELL_BOXES);
+    else
+        park_panels(args, t, sums, panels, own, AW_PARK_PIXEL_BOXES);
 }
+
+/* Where no wave is spare, the ring holds a whole tile, and each stage has a consuming wave to send
+ * it. One lane does that, or the compiler would take the main loop for divergent. */
+DEVICE void park_and_send_tile(const aw_gather_args *args, const tile *t,
+                               const float sums[BLOCKS][SUMS], parking *own) {
+    cursor sent = {t->wave, own->at.lap};
+    if (t->wave < PANELS && t->number >= args->blocks)
+        free_panel(args, sent);
+    park_tile(args, t, sums, PANELS, own);
+    if (t->wave < PANELS)
+        send_panel(args, t, t->wave, sent, 1);
+}
+
+#else
+
+typedef int parking;
+#define start_parking(args, wave) 0
 
 #endif
 #endif

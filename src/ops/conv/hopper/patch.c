@@ -64,7 +64,9 @@ static double tile_cost(const aw_patch_request *request, const aw_patch *patch) 
 
 /* Puts the layers so far apart that 8 neighbouring pixels go to different banks. */
 static int64_t layer_pitch(const aw_taps *taps, int64_t slots) {
-    return taps->layers == 1 ? 0 : aw_round_up(slots, GROUP) + GROUP / taps->layers + (taps->layers == 2 && taps->axis[2].origin % 2);
+    return taps->layers == 1 ? 0
+                             : aw_round_up(slots, GROUP) + GROUP / taps->layers +
+                                   (taps->layers == 2 && taps->axis[2].origin % 2);
 }
 
 /* Completes a patch whose width, height and pitch are set, and keeps it if it is the best yet. */
@@ -93,7 +95,7 @@ static void consider(search *found, aw_patch patch, bool may_stack) {
     patch.fetched_bytes = (double)(fetched * request->slot_bytes);
 
     double cost = (double)patch.tiles * tile_cost(request, &patch);
-    if (cost < found->cost) {
+    if (cost < found->cost && patch.vector >= request->least_vector) {
         found->cost = cost;
         found->best = patch;
     }

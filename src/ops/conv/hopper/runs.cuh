@@ -7,10 +7,6 @@
 
 #if ELEMENT_BYTES == 2
 
-DEVICE bool parks_runs(const aw_gather_args *args) {
-    return STAGING == AW_STAGE_CHANNEL_BOXES && args->park.form >= AW_PARK_PLANES;
-}
-
 /* Of the tile's first plane. */
 DEVICE result *run_start(const aw_gather_args *args, const tile *t, int column) {
     row_place at = place_of_row(&args->patch, t, 0);
@@ -67,7 +63,7 @@ DEVICE int columns_in_panel(const aw_gather_args *args, const tile *t, int panel
 
 /* One sample's planes are one bulk copy. */
 DEVICE void send_planes(const aw_gather_args *args, const tile *t, int panel, int line, cursor at) {
-    if (lane_id() == 0 && place_of_row(&args->patch, t, 0).sample + line < args->batch)
+    if (place_of_row(&args->patch, t, 0).sample + line < args->batch)
         store_bytes(run_start(args, t, panel * PANEL_COLUMNS) +
                         line * args->epilogue.output_strides.outer,
                     stage_address(&args->memory.parked, at) + line * args->park.line_bytes,

@@ -133,7 +133,7 @@ DEVICE void store_rounded(const aw_gather_args *args, const tile *t, const float
 #endif
 
 DEVICE void store_tile(const aw_gather_args *args, const tile *t, float sums[BLOCKS][SUMS],
-                       cursor *parked) {
+                       parking *parked) {
     int columns = MIN(COLUMNS, args->out_channels - t->column);
 #if ELEMENT_BYTES == 2
     if (args->store < AW_FINISH_CHUNKS) {

@@ -43,7 +43,9 @@ bool aw_taps_count(const aw_conv_spec *conv, int shared_axes, aw_taps *taps) {
     *taps = (aw_taps){.shared_axes = shared_axes,
                       .phases = (int)phases,
                       .slabs = 1,
-                      .taps = 1, .most = 1, .layers = 1};
+                      .taps = 1,
+                      .most = 1,
+                      .layers = 1};
     for (int i = 0; i < 3; i++) {
         aw_tap_axis *all = &taps->axis[i];
         int sets = 0, count = 0;
@@ -97,7 +99,8 @@ static void add_slab(const aw_conv_spec *conv, const tap_sets axis[3], const int
             int64_t row = filter_index(&axis[0], set[0], 0) * conv->axis[1].filter +
                           filter_index(&axis[1], set[1], y);
             int64_t distance = x * axis[2].gather.in_tap_step, step = axis[2].gather.in_step;
-            int64_t across = layer_pitch ? distance / step + distance % step * layer_pitch : x * axis[2].shift;
+            int64_t across =
+                layer_pitch ? distance / step + distance % step * layer_pitch : x * axis[2].shift;
             tables->taps[slab->end_tap++] =
                 (aw_tap){.shift = y * axis[1].shift * pitch + across,
                          .index = row * conv->axis[2].filter + filter_index(&axis[2], set[2], x)};

@@ -20,7 +20,7 @@ typedef struct aw_tap_axis {
 typedef struct aw_taps {
     int shared_axes; /* taps share patches along this many of the innermost axes: 0 to 2 */
     int phases, slabs, taps;
-    int most; /* taps in a slab */
+    int most;   /* taps in a slab */
     int layers; /* of a patch: 1, or one for each remainder by the innermost stride */
     aw_tap_axis axis[3];
 } aw_taps;
@@ -32,7 +32,8 @@ bool aw_taps_count(const aw_conv_spec *conv, int shared_axes, aw_taps *taps);
  * layers. False where that joins no slabs. */
 bool aw_taps_layer(const aw_conv_spec *conv, aw_taps *taps);
 
-/* `pitch` and `layer_pitch` are the slots between a patch's rows, and between its layers (0 where it has one). */
+/* `pitch` and `layer_pitch` are the slots between a patch's rows, and between its layers (0 where
+ * it has one). */
 void aw_taps_fill(const aw_conv_spec *conv, const aw_taps *taps, int64_t pitch, int64_t layer_pitch,
                   aw_tap_tables *tables);
 

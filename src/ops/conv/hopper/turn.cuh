@@ -38,7 +38,8 @@ DEVICE char *chunk_address(const aw_gather_args *args, u32 first_slot, int row, 
     u32 slot = x >> args->step_shift, layer = x - (slot << args->step_shift);
     bool needed = ((int)layer < args->patch.layers) & (slot < args->patch.pitch.value) &
                   (row < args->patch.rows);
-    u32 at = first_slot + (layer * args->patch.layer_pitch + row * args->patch.pitch.value + slot) * SLOT_BYTES;
+    u32 at = first_slot +
+             (layer * args->patch.layer_pitch + row * args->patch.pitch.value + slot) * SLOT_BYTES;
     at ^= (at >> 3) & (SLOT_BYTES - CHUNK_BYTES);
     u32 spare = args->memory.spare_offset + x % 8 * CHUNK_BYTES;
     return shared_memory() + (needed ? at : spare);

@@ -6,6 +6,7 @@
 #include "ops/conv/hopper/relayout.h"
 #include "ops/conv/hopper/wgrad_args.h"
 #include "tile/divide.h"
+#include "tile/family.h"
 
 #include <math.h>
 
@@ -180,8 +181,13 @@ static double microseconds(const aw_conv_spec *given, const source *from, const 
         (value[SLOT_BYTES] == 32 ? aw_hopper.wgrad_narrow_store_rate : aw_hopper.wgrad_store_rate);
     double block =
         (double)aw_ceil_div(cut->tiles, value[SPLITS]) * aw_overlapped(multiply, fetch) + store;
-    double sum = direct ? 0 : aw_partials_microseconds(given, device, value[SPLITS]);
-    return aw_hopper.wgrad_start_microseconds + aw_hopper.wgrad_sum_factor * sum +
+    aw_conv_result result = aw_conv_result_of(given);
+    double partial_bytes = (double)aw_conv_result_elements(&result) * value[SPLITS] * sizeof(float);
+    double sum = direct ? 0
+                        : aw_hopper.wgrad_sum_microseconds + aw_hopper.wgrad_sum_passes *
+                                                                 partial_bytes /
+                                                                 aw_bytes_per_microsecond(device);
+    return aw_hopper.wgrad_start_microseconds + sum +
            aw_kernel_microseconds(&from->conv, ceil(blocks / device->processors) * block, device) +
            aw_two_copies(from->copies_x ? aw_relayout_microseconds(&from->x_copy, device) : 0,
                          from->copies_dy ? aw_relayout_microseconds(&from->dy_copy, device) : 0);

@@ -153,11 +153,17 @@ void mi_menu_clear(mi_menu *menu) {
 aw_status mi_menu_plan(const mi_menu *menu, mi_solution *solution) {
     if (solution->plan)
         return AW_OK;
-    const aw_plan_options options = {.size = sizeof options,
-                                     .solver = solution->solver,
-                                     .config = solution->config,
-                                     .limit_workspace = true,
-                                     .workspace_limit = solution->listed.workspace_size};
+    aw_plan_options options = {.size = sizeof options,
+                               .solver = solution->solver,
+                               .config = solution->config,
+                               .limit_workspace = true,
+                               .workspace_limit = solution->listed.workspace_size};
+    aw_status status = aw_plan_create(menu->device, menu->problem, &options, &solution->plan);
+    if (status != AW_NO_DEVICE && status != AW_COMPILE_ERROR)
+        return status;
+    /* Without a compiler that can build it, fast mode still has the system database's kernels. */
+    options.solver = options.config = NULL;
+    options.find_mode = AW_FIND_FAST;
     return aw_plan_create(menu->device, menu->problem, &options, &solution->plan);
 }
 

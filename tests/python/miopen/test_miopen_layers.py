@@ -108,6 +108,43 @@ def test_pooling(session, name, mode, storage):
     assert_accurate(dx.get(), expected_dx)
 
 
+@pytest.mark.parametrize("storage", STORAGE)
+@pytest.mark.parametrize("mode", range(3))
+@pytest.mark.parametrize(
+    ("shape", "pad", "stride"),
+    [((5, 7), (2, 5), (1, 3)), ((6, 4), (2, 1), (3, 1)), ((1, 4), (2, 0), (3, 2))],
+)
+def test_windows_that_lie_in_the_padding(session, shape, pad, stride, mode, storage):
+    """PyTorch refuses these, so the padding is made by hand."""
+    dtype, layout = STORAGE[storage]
+
+    def padded(x, value):
+        return functional.pad(x, (pad[1], pad[1], pad[0], pad[0]), value=value)
+
+    def pool(x):
+        if mode == 0:
+            return functional.max_pool2d(padded(x, torch.finfo(dtype).min), 2, stride)
+        share = functional.avg_pool2d(padded(torch.ones_like(x), mode - 1), 2, stride)
+        return functional.avg_pool2d(padded(x, 0), 2, stride) / share.clamp(min=0.25)
+
+    values = layout(torch.randn(2, 3, *shape).to(dtype))
+    expected, gradient, expected_dx = differentiate(pool, layout, values)
+    descriptor = pooling(mode, (2, 2), pad, stride)
+    x, y, dx = session.put(values), session.blank(gradient), session.blank(values)
+    size = ask(c.c_size_t, "PoolingGetWorkSpaceSizeV2", descriptor, y.descriptor)
+    workspace = session.workspace(size)
+    call("PoolingForward", session.handle, descriptor, ONE, x, ZERO, y, True, workspace, size)
+    assert_accurate(y.get(), expected)
+    assert mode or torch.equal(y.get().double(), expected)
+    dy = session.put(gradient)
+    call("PoolingBackward", session.handle, descriptor, ONE, y, dy, x, ZERO, dx, workspace)
+    assert_accurate(dx.get(), expected_dx)
+    assert (
+        status("PoolingForward", session.handle, descriptor, ONE, x, ZERO, x, False, None, 0)
+        == BAD_PARM
+    )
+
+
 def test_max_pooling_needs_a_workspace_only_for_its_gradient(cpu):
     values = torch.randn(1, 2, 4, 4)
     expected = functional.max_pool2d(values, 2)

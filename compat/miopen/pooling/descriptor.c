@@ -1,15 +1,4 @@
-#include "handle.h"
-#include "tensor.h"
-
-#include <anywave/pooling.h>
-#include <miopen/pooling.h>
-
-struct miopenPoolingDescriptor {
-    aw_pooling_desc desc;
-    int axes; /* 0 until it is set */
-    miopenIndexType_t index_type;
-    miopenPoolingWorkspaceIndexMode_t index_mode;
-};
+#include "pooling/descriptor.h"
 
 miopenStatus_t miopenCreatePoolingDescriptor(miopenPoolingDescriptor_t *pooling) {
     MI_NEW(pooling);
@@ -112,8 +101,8 @@ miopenStatus_t miopenGetPoolingWorkSpaceIndexMode(miopenPoolingDescriptor_t pool
     return miopenStatusSuccess;
 }
 
-static miopenStatus_t check(miopenPoolingDescriptor_t pooling, miopenTensorDescriptor_t tensor,
-                            const char *name) {
+miopenStatus_t mi_pooling_check(miopenPoolingDescriptor_t pooling, miopenTensorDescriptor_t tensor,
+                                const char *name) {
     MI_REQUIRE(pooling);
     MI_TRY(mi_tensor_check(tensor, name));
     if (!pooling->axes || tensor->desc.rank != pooling->axes + 2)
@@ -126,7 +115,7 @@ miopenStatus_t miopenGetPoolingNdForwardOutputDim(miopenPoolingDescriptor_t pool
                                                   miopenTensorDescriptor_t x_desc, int rank,
                                                   int *sizes) {
     MI_REQUIRE(sizes);
-    MI_TRY(check(pooling, x_desc, "x"));
+    MI_TRY(mi_pooling_check(pooling, x_desc, "x"));
     if (rank != x_desc->desc.rank)
         return MI_BAD("y has rank %d, not %d", x_desc->desc.rank, rank);
     aw_tensor_desc y = x_desc->desc;
@@ -146,79 +135,4 @@ miopenStatus_t miopenGetPoolingForwardOutputDim(miopenPoolingDescriptor_t poolin
     int sizes[4] = {0};
     MI_TRY(miopenGetPoolingNdForwardOutputDim(pooling, x_desc, 4, sizes));
     return mi_scatter((int *[]){n, c, h, w}, sizes, 4);
-}
-
-/* What the workspace holds: dense, and channels last if y is. Without a pooling, the widest kind.
- */
-static miopenStatus_t describe_indices(miopenPoolingDescriptor_t pooling, const aw_tensor_desc *y,
-                                       aw_tensor_desc *indices, size_t *bytes) {
-    double window = 1;
-    for (int i = 0; pooling && i < pooling->axes; i++)
-        window *= (double)pooling->desc.window[i];
-    MI_TRY_AW(aw_tensor_init(indices, sizeof *indices, pooling && window <= 128 ? AW_I8 : AW_I32,
-                             y->rank, y->shape,
-                             y->strides[1] == 1 ? AW_CHANNELS_LAST : AW_CHANNELS_FIRST));
-    return mi_translate(aw_tensor_bytes(indices, bytes));
-}
-
-miopenStatus_t miopenPoolingGetWorkSpaceSize(miopenTensorDescriptor_t y_desc, size_t *bytes) {
-    aw_tensor_desc indices;
-    MI_TRY(mi_tensor_check(y_desc, "y"));
-    return describe_indices(NULL, &y_desc->desc, &indices, bytes);
-}
-
-miopenStatus_t miopenPoolingGetWorkSpaceSizeV2(miopenPoolingDescriptor_t pooling,
-                                               miopenTensorDescriptor_t y_desc, size_t *bytes) {
-    aw_tensor_desc indices;
-    MI_REQUIRE(bytes);
-    MI_TRY(check(pooling, y_desc, "y"));
-    *bytes = 0;
-    return pooling->desc.mode == AW_POOLING_MAX
-               ? describe_indices(pooling, &y_desc->desc, &indices, bytes)
-               : miopenStatusSuccess;
-}
-
-miopenStatus_t miopenPoolingForward(miopenHandle_t handle, miopenPoolingDescriptor_t pooling,
-                                    const void *alpha, miopenTensorDescriptor_t x_desc,
-                                    const void *x, const void *beta,
-                                    miopenTensorDescriptor_t y_desc, void *y, bool for_backward,
-                                    void *workspace, size_t workspace_bytes) {
-    MI_TRY(check(pooling, x_desc, "x"));
-    MI_TRY(check(pooling, y_desc, "y"));
-    MI_TRY(mi_check_unscaled(alpha, beta, y_desc));
-    aw_tensor_desc indices;
-    size_t bytes = 0;
-    if (for_backward && pooling->desc.mode == AW_POOLING_MAX)
-        MI_TRY(describe_indices(pooling, &y_desc->desc, &indices, &bytes));
-    if (bytes > (workspace ? workspace_bytes : 0))
-        return MI_BAD("max pooling needs a workspace of %zu bytes for its backward pass", bytes);
-    const aw_tensor_desc *tensors[] = {&x_desc->desc, &y_desc->desc, &indices};
-    const void *data[] = {x, y, workspace};
-    MI_QUEUE(handle, aw_pooling(handle->stream, AW_POOLING_FORWARD, &pooling->desc, tensors, data,
-                                bytes ? 3 : 2));
-    return miopenStatusSuccess;
-}
-
-miopenStatus_t miopenPoolingBackward(miopenHandle_t handle, miopenPoolingDescriptor_t pooling,
-                                     const void *alpha, miopenTensorDescriptor_t y_desc,
-                                     const void *y, miopenTensorDescriptor_t dy_desc,
-                                     const void *dy, miopenTensorDescriptor_t x_desc, const void *x,
-                                     const void *beta, miopenTensorDescriptor_t dx_desc, void *dx,
-                                     void *workspace) {
-    (void)y, (void)x_desc, (void)x;
-    MI_TRY(check(pooling, dy_desc, "dy"));
-    MI_TRY(check(pooling, dx_desc, "dx"));
-    MI_TRY(mi_check_unscaled(alpha, beta, dx_desc));
-    aw_tensor_desc indices;
-    size_t bytes = 0;
-    if (pooling->desc.mode == AW_POOLING_MAX) {
-        MI_REQUIRE(workspace);
-        MI_TRY(check(pooling, y_desc, "y"));
-        MI_TRY(describe_indices(pooling, &y_desc->desc, &indices, &bytes));
-    }
-    const aw_tensor_desc *tensors[] = {&dx_desc->desc, &dy_desc->desc, &indices};
-    const void *data[] = {dx, dy, workspace};
-    MI_QUEUE(handle, aw_pooling(handle->stream, AW_POOLING_BACKWARD, &pooling->desc, tensors, data,
-                                bytes ? 3 : 2));
-    return miopenStatusSuccess;
 }

@@ -2,7 +2,7 @@
 #include "ops/batch_norm/channel_args.h"
 #include "ops/norm/sweep.cuh"
 
-#define LOADS 2
+#define LOADS (8 / ELEMENT_BYTES)
 
 KERNEL(AW_PASS_THREADS, 2) batch_norm_distribute(const aw_norm_sweep_args given) {
     const aw_norm_sweep_args *args = arguments_at(given);
@@ -18,12 +18,14 @@ KERNEL(AW_PASS_THREADS, 2) batch_norm_distribute(const aw_norm_sweep_args given)
     i64 end = args->positions.turns;
     ROLLED for (i64 position = mine.first; position < end; position += LOADS * mine.step) {
         float x[LOADS][WIDTH], dy[LOADS][WIDTH];
-        i64 to[LOADS];
+        i64 at[LOADS][AW_SWEEP_TENSORS];
         UNROLL for (int r = 0; r < LOADS; r++) {
-            i64 at = position + r * mine.step < end ? position + r * mine.step : position;
-            load_run(x[r], WIDTH, ELEMENT, args->x, offset_at(args, &mine, X, at));
-            load_run(dy[r], WIDTH, ELEMENT, args->dy, offset_at(args, &mine, DY, at));
-            to[r] = offset_at(args, &mine, Y, at);
+            i64 later = position + r * mine.step;
+            offsets_at(at[r], args, &mine, later < end ? later : position);
+        }
+        UNROLL for (int r = 0; r < LOADS; r++) {
+            load_run(x[r], WIDTH, ELEMENT, args->x, at[r][X]);
+            load_run(dy[r], WIDTH, ELEMENT, args->dy, at[r][DY]);
         }
         /* A run that came twice is stored twice: with a branch, its loads would sink into it. */
         UNROLL for (int r = 0; r < LOADS; r++) {
@@ -31,7 +33,7 @@ KERNEL(AW_PASS_THREADS, 2) batch_norm_distribute(const aw_norm_sweep_args given)
                 x[r][i] = dy[r][i] * own[AW_GAINS][i] +
                           ((x[r][i] - own[AW_MEANS][i]) * own[AW_SLOPES][i] + own[AW_SHIFTS][i]);
             }
-            store_run(x[r], WIDTH, ELEMENT, args->y, to[r]);
+            store_run(x[r], WIDTH, ELEMENT, args->y, at[r][Y]);
         }
     }
 }

@@ -4,9 +4,9 @@
 #include "ops/batch_norm/team_sum.cuh"
 #include "ops/norm/sweep.cuh"
 
-#define LOADS 2
+#define LOADS (8 / ELEMENT_BYTES)
 
-KERNEL(AW_PASS_THREADS, 3) batch_norm_sum(const aw_norm_sweep_args given) {
+KERNEL(AW_PASS_THREADS, 2) batch_norm_sum(const aw_norm_sweep_args given) {
     const aw_norm_sweep_args *args = arguments_at(given);
     seat mine = seat_of(args);
     i64 last = mine.working ? args->positions.turns - 1 : -1;
@@ -17,10 +17,13 @@ KERNEL(AW_PASS_THREADS, 3) batch_norm_sum(const aw_norm_sweep_args given) {
         load_coefficients(mean, args, &mine, AW_MEANS);
     ROLLED for (i64 position = last - mine.first; position >= 0; position -= LOADS * mine.step) {
         float x[LOADS][WIDTH], dy[LOADS][WIDTH];
+        i64 at[LOADS][AW_SWEEP_TENSORS];
         UNROLL for (int r = 0; r < LOADS; r++) {
-            i64 at = position >= r * mine.step ? position - r * mine.step : position;
-            load_run(x[r], WIDTH, ELEMENT, args->x, offset_at(args, &mine, X, at));
-            load_run(dy[r], WIDTH, ELEMENT, args->dy, offset_at(args, &mine, DY, at));
+            offsets_at(at[r], args, &mine, MAX(position - r * mine.step, 0));
+        }
+        UNROLL for (int r = 0; r < LOADS; r++) {
+            load_run(x[r], WIDTH, ELEMENT, args->x, at[r][X]);
+            load_run(dy[r], WIDTH, ELEMENT, args->dy, at[r][DY]);
         }
         UNROLL for (int n = 0; n < LOADS * WIDTH; n++) {
             int r = n / WIDTH, i = n % WIDTH;

@@ -33,10 +33,18 @@ DEVICE seat seat_of(const aw_norm_sweep_args *args) {
     return mine;
 }
 
+DEVICE void offsets_at(i64 offsets[AW_SWEEP_TENSORS], const aw_norm_sweep_args *args,
+                       const seat *mine, i64 position) {
+    walk_to(&args->positions, position, AW_SWEEP_TENSORS, offsets, 0);
+    UNROLL for (int t = X; t <= DY; t++) {
+        offsets[t] += mine->offset[t];
+    }
+}
+
 DEVICE i64 offset_at(const aw_norm_sweep_args *args, const seat *mine, int tensor, i64 position) {
     i64 offsets[AW_SWEEP_TENSORS];
-    walk_to(&args->positions, position, AW_SWEEP_TENSORS, offsets, 0);
-    return mine->offset[tensor] + offsets[tensor];
+    offsets_at(offsets, args, mine, position);
+    return offsets[tensor];
 }
 
 DEVICE void load_coefficients(float *values, const aw_norm_sweep_args *args, const seat *mine,

@@ -4,7 +4,7 @@
 
 #include "ops/pooling/group.cuh"
 
-KERNEL(AW_PASS_THREADS, 6) pooling_backward(const aw_pooling_args given) {
+KERNEL(AW_PASS_THREADS, 4) pooling_backward(const aw_pooling_args given) {
     const aw_pooling_args *args = arguments_at(given);
     i64 turn = block_index() * AW_PASS_THREADS + thread_id();
     let_next_kernel_start();

@@ -30,25 +30,6 @@ DEVICE void take_row(const aw_pooling_args *args, offset row, range along, int f
     }
 }
 
-DEVICE void join_team(const aw_pooling_args *args, float *results, int *places) {
-    ROLLED for (int distance = 1; distance < 1 << args->team_shift; distance *= 2) {
-        UNROLL for (int i = 0; i < WIDTH; i++) {
-            float theirs = shuffle_float(results[i], lane_id() ^ distance);
-            if (args->shape.mode != MAXIMUM) {
-                results[i] += theirs;
-                continue;
-            }
-            int place = (int)shuffle(places[i], lane_id() ^ distance);
-            bool earlier = place < places[i];
-            float later = earlier ? results[i] : theirs;
-            int later_place = MAX(place, places[i]);
-            results[i] = earlier ? theirs : results[i];
-            places[i] = MIN(place, places[i]);
-            take_maximum(&results[i], &places[i], later, later_place);
-        }
-    }
-}
-
 KERNEL(AW_PASS_THREADS, 4) pooling_forward(const aw_pooling_args given) {
     const aw_pooling_args *args = arguments_at(given);
     i64 turn = (block_index() * AW_PASS_THREADS + thread_id()) >> args->team_shift;
@@ -72,7 +53,7 @@ KERNEL(AW_PASS_THREADS, 4) pooling_forward(const aw_pooling_args given) {
                      row_place(args, plane, row, d, h) * width - start, results, places.at);
         }
     }
-    join_team(args, results, places.at);
+    join_team(args, results, places.at, WIDTH);
     if (turn >= args->turns || thread_id() & ((1 << args->team_shift) - 1))
         return;
     if (args->shape.mode != MAXIMUM) {

@@ -1,38 +1,54 @@
-/* gpu_pooling: runs of channels, runs along a row for the usual windows, or single elements. */
+/* gpu_pooling: tiles for the usual square windows, whole planes, or else any window. */
 #include "base/arithmetic.h"
 #include "ops/common/walk.h"
 #include "ops/pooling/gpu_args.h"
 #include "ops/pooling/pooling.h"
 #include "tile/divide.h"
 
+#include <string.h>
+
 enum { X = AW_POOLING_X, Y = AW_POOLING_Y };
-enum { CHANNELS, POSITIONS, TEAM }; /* in a run, twice; threads that share a window's row */
+enum {
+    METHOD,
+    CHANNELS,
+    TEAM
+}; /* a method below; channels in a run; threads that share a window */
+enum { ANY_WINDOW, TILES, PLANES };
 enum { LARGEST_TEAM = 32 };
 
-typedef struct row_window {
+typedef struct square {
     int window, stride, pad;
-} row_window;
+} square;
 
-static const row_window row_windows[] = {{2, 2, 0}, {3, 2, 1}, {3, 1, 1}};
+static const square squares[] = {{2, 2, 0}, {3, 2, 1}, {3, 1, 1}};
 
-static aw_kernel_spec any_kernel(int pass, int dtype, int width) {
-    static const aw_kernel_spec both[] = {{"ops/pooling/forward.cu", "pooling_forward"},
-                                          {"ops/pooling/backward.cu", "pooling_backward"}};
-    aw_kernel_spec kernel = both[pass];
+static aw_kernel_spec kernel_of(int pass, int dtype, int method, int channels, square side) {
+    static const aw_kernel_spec files[][2] = {
+        [ANY_WINDOW] = {{"ops/pooling/forward.cu", "pooling_forward"},
+                        {"ops/pooling/backward.cu", "pooling_backward"}},
+        [TILES] = {{"ops/pooling/tile_forward.cu", "pooling_tile_forward"},
+                   {"ops/pooling/tile_backward.cu", "pooling_tile_backward"}},
+        [PLANES] = {{"ops/pooling/plane_forward.cu", "pooling_plane_forward"},
+                    {"ops/pooling/plane_backward.cu", "pooling_plane_backward"}}};
+    aw_kernel_spec kernel = files[method][pass];
     aw_kernel_define(&kernel, "ELEMENT", dtype);
-    aw_kernel_define(&kernel, "WIDTH", width);
+    if (method != PLANES)
+        aw_kernel_define(&kernel, method == TILES ? "LANES" : "WIDTH", channels);
+    if (method == TILES) {
+        aw_kernel_define(&kernel, "WINDOW", side.window);
+        aw_kernel_define(&kernel, "STRIDE", side.stride);
+        aw_kernel_define(&kernel, "PAD", side.pad);
+    }
     return kernel;
 }
 
-static aw_kernel_spec row_kernel(int pass, int dtype, row_window along) {
-    static const aw_kernel_spec both[] = {{"ops/pooling/row_forward.cu", "pooling_row_forward"},
-                                          {"ops/pooling/row_backward.cu", "pooling_row_backward"}};
-    aw_kernel_spec kernel = both[pass];
-    aw_kernel_define(&kernel, "ELEMENT", dtype);
-    aw_kernel_define(&kernel, "WINDOW", along.window);
-    aw_kernel_define(&kernel, "STRIDE", along.stride);
-    aw_kernel_define(&kernel, "PAD", along.pad);
-    return kernel;
+static int chunk_elements(int dtype) {
+    return AW_VECTOR_BYTES / (int)aw_dtype_size((aw_dtype)dtype);
+}
+
+/* With runs of channels, a tile of one output is no better than the kernel for any window. */
+static bool tiles_pay(int pass, int channels, square side) {
+    return pass == AW_POOLING_BACKWARD || channels == 1 || side.stride == 1;
 }
 
 /* Whether an axis of a tensor is whole groups that are adjacent and aligned, at 32-bit offsets. */
@@ -46,22 +62,47 @@ static bool has_groups(const aw_tensor_desc *tensor, int axis, int64_t group) {
            aw_max(end - begin, aw_tensor_elements(tensor)) < INT32_MAX;
 }
 
-/* Runs of x, and groups of so many in y and the indices. */
-static bool all_have_groups(const aw_spec *spec, int axis, int64_t group) {
+/* Groups of `run` in x, and of `group` in y and the indices. */
+static bool all_have_groups(const aw_spec *spec, int axis, int64_t run, int64_t group) {
     bool all = true;
     for (int t = 0; t < AW_POOLING_OPERANDS; t++)
         all = all && (!aw_spec_has(spec, t) ||
-                      has_groups(aw_spec_tensor(spec, t), axis, t == X ? AW_RUN : group));
+                      has_groups(aw_spec_tensor(spec, t), axis, t == X ? run : group));
     return all;
 }
 
-static bool has_row_kernel(const aw_spec *spec, const aw_pooling_axis *row) {
-    for (const row_window *known = row_windows; known < row_windows + AW_COUNT(row_windows);
-         known++)
-        if (known->window == row->window && known->stride == row->stride && known->pad == row->pad)
-            return row->size[X] == row->size[Y] * row->stride &&
-                   all_have_groups(spec, aw_spec_tensor(spec, X)->rank - 1, AW_RUN / row->stride);
-    return false;
+static square side_of(const aw_pooling_axis *axis) {
+    return (square){axis->window, axis->stride, axis->pad};
+}
+
+static bool has_tiles(const aw_spec *spec, const aw_pooling_shape *shape, int channels) {
+    const aw_pooling_axis *row = &shape->axis[2];
+    square along = side_of(row), down = side_of(&shape->axis[1]);
+    bool known = false;
+    for (int i = 0; i < AW_COUNT(squares); i++)
+        known = known || !memcmp(&squares[i], &along, sizeof along);
+    if (!known || memcmp(&along, &down, sizeof along) != 0 ||
+        !tiles_pay((int)spec->pass, channels, along))
+        return false;
+    if (channels > 1)
+        return all_have_groups(spec, 1, channels, channels);
+    return row->size[X] == row->size[Y] * row->stride &&
+           all_have_groups(spec, aw_spec_tensor(spec, X)->rank - 1, AW_RUN, AW_RUN / row->stride);
+}
+
+/* Whether each window is a whole plane of a dense x, which is whole runs. */
+static bool has_planes(const aw_spec *spec, const aw_pooling_shape *shape) {
+    const aw_tensor_desc *x = aw_spec_tensor(spec, X);
+    int64_t elements = aw_tensor_elements(x), planes = shape->samples * shape->channels;
+    return shape->volume >= AW_RUN && shape->axis[2].window == shape->volume &&
+           !shape->axis[2].pad && shape->axis[2].size[X] == shape->volume &&
+           aw_tensor_elements(aw_spec_tensor(spec, Y)) == planes &&
+           elements == planes * shape->volume && elements % AW_RUN == 0 &&
+           elements < INT32_MAX / 2 && x->alignment >= AW_VECTOR_BYTES &&
+           aw_tensor_has_layout(x, AW_CHANNELS_FIRST) &&
+           aw_tensor_has_layout(aw_spec_tensor(spec, Y), AW_CHANNELS_FIRST) &&
+           (!shape->index_bytes ||
+            aw_tensor_has_layout(aw_spec_tensor(spec, AW_POOLING_INDICES), AW_CHANNELS_FIRST));
 }
 
 static bool has_channels_inside(const aw_pooling_shape *shape) {
@@ -69,13 +110,15 @@ static bool has_channels_inside(const aw_pooling_shape *shape) {
                                    aw_abs(shape->channel_step[X]) < aw_abs(shape->axis[2].step[X]));
 }
 
-/* A team reads a long row's neighbours together, or makes up for too few outputs. */
-static int team_for(const aw_spec *spec, const aw_device_info *device, int channels) {
+/* A team reads a long row's neighbours together, or makes up for too few outputs. Each member
+ * takes at least so many elements of a row. */
+static int team_for(const aw_spec *spec, const aw_device_info *device, int channels,
+                    int least_share) {
     aw_pooling_shape shape = aw_pooling_shape_of(spec);
     int64_t turns = aw_tensor_elements(aw_spec_tensor(spec, Y)) / channels;
     int team = 1;
     while (spec->pass == AW_POOLING_FORWARD && team < LARGEST_TEAM &&
-           8 * team <= shape.axis[2].window &&
+           2 * least_share * team <= shape.axis[2].window &&
            (!has_channels_inside(&shape) || turns * team < 2048 * (int64_t)device->processors))
         team *= 2;
     return team;
@@ -88,13 +131,26 @@ static aw_status offer(const aw_problem *problem, const aw_device_info *device, 
                    ((double)aw_tensor_elements(aw_spec_tensor(spec, X)) +
                     (double)aw_tensor_elements(aw_spec_tensor(spec, Y)));
     double with_runs = aw_gpu_pass_microseconds(device, 1, bytes);
-    if (all_have_groups(spec, 1, AW_RUN))
-        aw_offers_add(offers, (aw_offer){{{AW_RUN, 1, team_for(spec, device, AW_RUN)}}, with_runs});
-    if (has_row_kernel(spec, &shape.axis[2]))
-        aw_offers_add(offers, (aw_offer){{{1, AW_RUN, 1}}, with_runs});
-    aw_offers_add(offers, (aw_offer){{{1, 1, team_for(spec, device, 1)}},
+    for (int channels = chunk_elements(shape.dtype); channels; channels = channels > 1)
+        if (has_tiles(spec, &shape, channels))
+            aw_offers_add(offers, (aw_offer){{{TILES, channels, 1}}, with_runs});
+    if (has_planes(spec, &shape))
+        aw_offers_add(offers,
+                      (aw_offer){{{PLANES, 1, team_for(spec, device, 1, 3 * AW_RUN)}}, with_runs});
+    if (all_have_groups(spec, 1, AW_RUN, AW_RUN))
+        aw_offers_add(offers, (aw_offer){{{ANY_WINDOW, AW_RUN, team_for(spec, device, AW_RUN, 4)}},
+                                         1.2 * with_runs});
+    aw_offers_add(offers, (aw_offer){{{ANY_WINDOW, 1, team_for(spec, device, 1, 4)}},
                                      aw_gpu_pass_microseconds(device, 1, 3 * bytes)});
     return AW_OK;
+}
+
+/* The positions of the tensor that is written which a turn takes along axis i. */
+static int positions_of(const aw_spec *spec, const aw_config *config, int i, int stride) {
+    if (config->value[METHOD] != TILES || i == 0)
+        return 1;
+    int of_x = i == 2 && config->value[CHANNELS] == 1 ? AW_RUN : AW_POOLING_TILE;
+    return spec->pass == AW_POOLING_FORWARD ? of_x / stride : of_x;
 }
 
 static aw_status build(const aw_problem *problem, const aw_device_info *device,
@@ -102,24 +158,25 @@ static aw_status build(const aw_problem *problem, const aw_device_info *device,
     (void)device;
     const aw_spec *spec = aw_spec_of(problem);
     aw_pooling_shape shape = aw_pooling_shape_of(spec);
-    const aw_pooling_axis *row = &shape.axis[2];
-    int pass = (int)spec->pass, written = aw_problem_output(problem);
-    bool along_rows = config->value[POSITIONS] > 1;
+    int pass = (int)spec->pass, method = config->value[METHOD];
     int64_t channel_turns = shape.channels / config->value[CHANNELS];
     aw_pooling_args args = {.shape = shape,
                             .turns = shape.samples * channel_turns,
                             .channel_turns = aw_divisor64_of(channel_turns),
+                            .volume = aw_divisor_of(shape.volume),
                             .channels_inside = has_channels_inside(&shape),
                             .team_shift = __builtin_ctz((unsigned)config->value[TEAM])};
     for (int i = 0; i < 3; i++) {
-        int64_t turns = i == 2 && along_rows ? row->size[X] / AW_RUN : shape.axis[i].size[written];
+        int64_t turns = aw_ceil_div(shape.axis[i].size[aw_problem_output(problem)],
+                                    positions_of(spec, config, i, shape.axis[i].stride));
         args.axis_turns[i] = aw_divisor64_of(turns);
         args.stride[i] = aw_divisor_of(shape.axis[i].stride);
         args.turns *= turns;
     }
+    if (method == PLANES && pass == AW_POOLING_BACKWARD)
+        args.turns = aw_ceil_div(args.turns, AW_POOLING_PLANE_CHUNKS * chunk_elements(shape.dtype));
     aw_step step = {
-        along_rows ? row_kernel(pass, shape.dtype, (row_window){row->window, row->stride, row->pad})
-                   : any_kernel(pass, shape.dtype, config->value[CHANNELS]),
+        kernel_of(pass, shape.dtype, method, config->value[CHANNELS], side_of(&shape.axis[2])),
         aw_pass_shape(aw_ceil_div(args.turns, AW_PASS_THREADS / config->value[TEAM]), 0),
         .arguments = &args, .argument_bytes = sizeof args};
     aw_step_bind(&step, &args.x, aw_spec_place(spec, X));
@@ -128,15 +185,26 @@ static aw_status build(const aw_problem *problem, const aw_device_info *device,
     return aw_program_add(program, &step);
 }
 
+static aw_status visit_pass(int pass, int dtype, aw_kernel_visitor visit, void *context) {
+    const aw_kernel_spec plain[] = {kernel_of(pass, dtype, ANY_WINDOW, 1, (square){0}),
+                                    kernel_of(pass, dtype, ANY_WINDOW, AW_RUN, (square){0}),
+                                    kernel_of(pass, dtype, PLANES, 1, (square){0})};
+    for (int i = 0; i < AW_COUNT(plain); i++)
+        AW_TRY(visit(context, &plain[i]));
+    for (int i = 0; i < 2 * AW_COUNT(squares); i++) {
+        int channels = i % 2 ? chunk_elements(dtype) : 1;
+        aw_kernel_spec kernel = kernel_of(pass, dtype, TILES, channels, squares[i / 2]);
+        if (tiles_pay(pass, channels, squares[i / 2]))
+            AW_TRY(visit(context, &kernel));
+    }
+    return AW_OK;
+}
+
 static aw_status kernels(const aw_device_info *device, aw_kernel_visitor visit, void *context) {
     (void)device;
     for (int dtype = AW_F32; dtype <= AW_BF16; dtype++)
-        for (int variant = 0; variant < 2 * (2 + AW_COUNT(row_windows)); variant++) {
-            int pass = variant % 2, kind = variant / 2;
-            aw_kernel_spec kernel = kind < 2 ? any_kernel(pass, dtype, kind ? AW_RUN : 1)
-                                             : row_kernel(pass, dtype, row_windows[kind - 2]);
-            AW_TRY(visit(context, &kernel));
-        }
+        for (int pass = AW_POOLING_FORWARD; pass <= AW_POOLING_BACKWARD; pass++)
+            AW_TRY(visit_pass(pass, dtype, visit, context));
     return AW_OK;
 }
 
@@ -144,7 +212,7 @@ const aw_solver aw_pooling_gpu_solver = {
     .name = "gpu_pooling",
     .revision = 1,
     .gpu = true,
-    .parameters = {[CHANNELS] = "channels", [POSITIONS] = "positions", [TEAM] = "team"},
+    .parameters = {[METHOD] = "method", [CHANNELS] = "channels", [TEAM] = "team"},
     .offer = offer,
     .build = build,
     .kernels = kernels};

@@ -102,4 +102,24 @@ DEVICE void take_maximum(float *best, int *best_place, float value, int place) {
     *best_place = wins ? place : *best_place;
 }
 
+/* Gives each thread of a team its `count` sums or maxima. The whole wave must call it. */
+DEVICE void join_team(const aw_pooling_args *args, float *results, int *places, int count) {
+    ROLLED for (int distance = 1; distance < 1 << args->team_shift; distance *= 2) {
+        UNROLL for (int i = 0; i < count; i++) {
+            float theirs = shuffle_float(results[i], lane_id() ^ distance);
+            if (args->shape.mode != MAXIMUM) {
+                results[i] += theirs;
+                continue;
+            }
+            int place = (int)shuffle(places[i], lane_id() ^ distance);
+            bool earlier = place < places[i];
+            float later = earlier ? results[i] : theirs;
+            int later_place = MAX(place, places[i]);
+            results[i] = earlier ? theirs : results[i];
+            places[i] = MIN(place, places[i]);
+            take_maximum(&results[i], &places[i], later, later_place);
+        }
+    }
+}
+
 #endif

@@ -47,7 +47,7 @@ DEVICE void merge_part(const aw_entry *pool, int begin, int middle, int end, int
  * count is at most depth * threads. `depth` is a constant up to 17, and an odd one avoids bank
  * conflicts. The caller's barrier must follow the last write to the pool; this ends with one. */
 DEVICE void block_sort(aw_entry *pool, int count, int depth, int threads) {
-    if (count <= MIN(threads, 64) || depth == 1) {
+    if (count <= threads || depth == 1) {
         sort_by_counting(pool, count);
         return;
     }

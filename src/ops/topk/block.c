@@ -40,7 +40,9 @@ static double estimate(const aw_spec *spec, const aw_device_info *device, int64_
     int64_t room = room_for(shape.k), tiles = aw_topk_tiles(spec, TILE_CHUNKS);
     double steps = (double)aw_ceil_div(tiles, parts), selected = selections(steps, (double)room);
     double cycles = (double)parts * (1000 + 300 * steps + 1700 * selected) + 4 * (double)room;
-    double alone = 3 + 1.1 * steps + 3 * selected + (double)room / 200;
+    double blocks = (double)(parts * aw_loops_volume(&shape.rows));
+    double rounds = parts > 1 ? ceil(blocks / (RESIDENT_BLOCKS * device->processors)) : 1;
+    double alone = 3 + rounds * (1.1 * steps + 3 * selected) + (double)room / 200;
     double total = hypot(aw_topk_microseconds(spec, device, 1, 1, cycles), alone);
     while (parts > 1) {
         tiles = aw_ceil_div(parts * room, TILE_ENTRIES);

@@ -55,7 +55,7 @@ DEVICE u32 select_part(const aw_topk_args *args, block_memory *shared, const voi
     return count;
 }
 
-KERNEL(TEAM, 4) topk_block(const aw_topk_args given) {
+KERNEL(TEAM, ELEMENT == BF16 ? 3 : 4) topk_block(const aw_topk_args given) {
     const aw_topk_args *args = arguments_at(given);
     block_memory *shared = (block_memory *)shared_memory();
     u64 row = block_index();

@@ -23,6 +23,7 @@ HARD_INPUTS: dict[str, Callable[[torch.Tensor], object]] = {
     "rising": lambda x: x.copy_(x[0].sort().values),
     "falling": lambda x: x.copy_(x[0].sort(descending=True).values),
     "equal": lambda x: x.fill_(1),
+    "masked": lambda x: x.fill_(-torch.inf)[:, ::4099].normal_(),
 }
 
 

@@ -200,7 +200,7 @@ static void indices_name_their_values_every_time(void **state) {
         (selection){AW_F32, 1, 100000, 2048, false, noise, .repeats = small ? 1 : 19});
 }
 
-/* topk/speed; bench/topk.py times it. */
+/* topk/speed; bench/topk.py times such rows as "masked". */
 static void a_row_of_halves_may_be_mostly_infinite(void **state) {
     (void)state;
     assert_sorted_prefix((selection){AW_F16, 1, 255616, 129, true, mostly_infinite});

@@ -80,6 +80,11 @@ DEVICE void block_range(u32 *low, u32 *high, radix_scratch *scratch, int threads
     }
 }
 
+/* An entry's key, or else its index if it has `key`. All ones where it takes no part. */
+DEVICE u32 radix_word(aw_entry entry, bool on_keys, u32 key) {
+    return on_keys ? aw_entry_key(entry) : aw_entry_key(entry) == key ? aw_entry_index(entry) : ~0U;
+}
+
 /* A bound that from `k` to `most` of the entries are below. Each thread has `depth` in registers,
  * AW_NO_ENTRY where it lacks one, and k is at most their number. An entry that occurs more than
  * once can put more than `most` below the bound.
@@ -91,20 +96,20 @@ DEVICE aw_entry block_bound(const aw_entry *entries, int depth, u32 k, u32 most,
     u32 key = 0, before = 0, last = 0;
     clear_histogram(scratch, threads);
     UNROLL for (int on_keys = 1; on_keys >= 0; on_keys--) {
-#define RADIX_WORD(i) (on_keys ? aw_entry_key(entries[i]) : aw_entry_index(entries[i]))
-#define RADIX_TAKES(i) (on_keys ? entries[i] != AW_NO_ENTRY : aw_entry_key(entries[i]) == key)
         u32 low = ~0U, high = 0;
         UNROLL for (int i = 0; i < depth; i++) {
-            low = MIN(low, RADIX_TAKES(i) ? RADIX_WORD(i) : ~0U);
-            high = MAX(high, RADIX_TAKES(i) ? RADIX_WORD(i) : 0);
+            low = MIN(low, radix_word(entries[i], on_keys, key));
+            high = MAX(high, radix_word(entries[i], on_keys, key) + 1);
         }
         block_range(&low, &high, scratch, threads);
+        high--;
         u32 span = high - low;
         do {
             int shift = MAX(bit_length(span) - RADIX_BITS, 0);
             UNROLL for (int i = 0; i < depth; i++) {
-                if (RADIX_WORD(i) - low <= span && (on_keys || RADIX_TAKES(i)))
-                    atomic_add(&scratch->histogram[(RADIX_WORD(i) - low) >> shift], 1);
+                u32 above = radix_word(entries[i], on_keys, key) - low;
+                if (above <= span)
+                    atomic_add(&scratch->histogram[above >> shift], 1);
             }
             radix_bin found = find_bin(scratch, k - before, threads);
             before += found.before;
@@ -115,8 +120,6 @@ DEVICE aw_entry block_bound(const aw_entry *entries, int depth, u32 k, u32 most,
                 return on_keys ? aw_entry_of(last, ~0U) : aw_entry_of(key, last) + 1;
         } while (span);
         key = on_keys ? low : key;
-#undef RADIX_WORD
-#undef RADIX_TAKES
     }
     return aw_entry_of(key, last) + 1;
 }
@@ -135,15 +138,15 @@ DEVICE aw_entry block_keep_best(aw_entry *pool, u32 *count, int depth, u32 k, u3
         entries[i] = at < *count ? pool[at] : AW_NO_ENTRY;
     }
     aw_entry bound = block_bound(entries, depth, k, most, scratch, threads);
-    u32 mine = 0;
+    u32 below = 0;
     UNROLL for (int i = 0; i < depth; i++) {
-        mine += entries[i] < bound;
+        below |= (u32)(entries[i] < bound) << i;
     }
-    u32 at = block_sum_before(mine, scratch->wave_sums, threads);
+    u32 mine = count_lanes(below), at = block_sum_before(mine, scratch->wave_sums, threads);
     if (thread_id() == threads - 1)
         scratch->kept = at + mine;
     UNROLL for (int i = 0; i < depth; i++) {
-        if (entries[i] < bound)
+        if (below >> i & 1)
             pool[at++] = entries[i];
     }
     barrier();

@@ -6,6 +6,7 @@
 
 #include "ops/select/radix.cuh"
 #include "ops/topk/tiles.cuh"
+#include "tile/reread.cuh"
 
 static_assert(AW_TOPK_BINS == RADIX_BINS && sizeof(radix_scratch) <= AW_TOPK_SCRATCH_BYTES, "");
 
@@ -56,14 +57,18 @@ KERNEL(TEAM, 3) topk_grid_pass(const aw_topk_args given) {
         tile mine = load_tile(args, x, (i64)step * (i64)args->parts.value + part);
         if (!ballot(tile_hopefuls(&mine, bound, args->largest) != 0))
             continue;
+        u32 below = rework(tile_below(&mine, bound, args->largest));
+        UNROLL for (int i = 0; i < 4 * CHUNKS; i++) { /* or AMD's compiler keeps each comparison */
+            mine.chunks[i / 4].whole.word[i % 4] = rework(mine.chunks[i / 4].whole.word[i % 4]);
+        }
         if (gathers) {
-            append_entries(&mine, tile_below(&mine, bound, args->largest), args->largest,
-                           args->to + row * args->room, 0, args->counts + row, args->room);
+            append_entries(&mine, below, args->largest, args->to + row * args->room, 0,
+                           args->counts + row, args->room);
             continue;
         }
         UNROLL for (int i = 0; i < TILE_DEPTH; i++) {
             aw_entry entry = tile_entry(&mine, i, args->largest);
-            if ((mine.present >> i & 1) && entry >= known.low && entry <= known.last)
+            if ((below >> i & 1) && entry >= known.low)
                 atomic_add(&scratch->histogram[(entry - known.low) >> args->shift], 1);
         }
     }

@@ -50,7 +50,12 @@ def gaussian(count: int, dimension: int, device: str) -> torch.Tensor:
     return torch.randn(count, dimension, device=device)
 
 
-SYNTHETIC = {"sift-like": sift_like, "gaussian": gaussian}
+def duplicates(count: int, dimension: int, device: str) -> torch.Tensor:
+    """The worst case: all vectors are equal, so screening drops none."""
+    return torch.ones(count, dimension, device=device)
+
+
+SYNTHETIC = {"sift-like": sift_like, "gaussian": gaussian, "duplicates": duplicates}
 
 
 def load(options: argparse.Namespace, name: str) -> Data:
@@ -99,8 +104,12 @@ def wall_seconds(work: Callable[[], Any], repeats: int) -> tuple[float, Any]:
 
 
 def through_host(search: Callable[[torch.Tensor, int], Result], data: Data, k: int) -> Result:
+    """A GPU's results come back into pinned memory."""
     distances, ids = search(data.queries.to(data.base.device), k)
-    return distances.cpu(), ids.cpu()
+    if data.base.is_cuda:
+        distances, ids = (result.to("cpu", non_blocking=True) for result in (distances, ids))
+        torch.cuda.synchronize()
+    return distances, ids
 
 
 def contenders(data: Data, peers: list[str]) -> dict[str, Callable[[torch.Tensor, int], Result]]:
@@ -190,7 +199,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument(
         "data",
         nargs="*",
-        default=list(SYNTHETIC),
+        default=["sift-like", "gaussian"],
         help=f"a folder with SIFT1M's files, or synthetic data: {', '.join(SYNTHETIC)}",
     )
     parser.add_argument("--device", choices=["cpu", "cuda"], default=best, help="PyTorch's name")

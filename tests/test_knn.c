@@ -79,19 +79,25 @@ static void any_offset_and_scale_give_the_direct_answer(void **state) {
     }
 }
 
-/* Each element lies just short of halfway between two neighbours of f16 or bf16, on a side that
- * depends on its row. The errors of a product then all have one sign, and reorder near ties. */
+/* The bounds are tight here. Nearly all rows are zeros, so the frame changes no significand. The
+ * last row is the nearest, and it and its half of the query all round down by half a step; the
+ * first row is a little farther, and it and its half all round up. */
+enum { STRADDLING_ROWS = 400 };
 static double step;
-ELEMENTS(straddling, row % 2 ? 0
-                             : (column % 2 ? 1 : -1) * (1 + step * (row % 4 ? 0.499 : 0.501) +
-                                                        0x1p-9 * step * noise(row, column)))
-ELEMENTS(beside, (column % 2 ? 1 : -1) * (1 + step * (row % 2 ? 0.499 : 0.501)))
+ELEMENTS(straddling_query, column < 64 ? 1 + step * (column < 32 ? 0.499 : 0.501) : 0)
+ELEMENTS(straddling, !row && column == 64                             ? sqrt(step / 2)
+                     : row == (column < 32 ? STRADDLING_ROWS - 1 : 0) ? straddling_query(0, column)
+                                                                      : 0)
 
 static void rounding_errors_may_all_agree(void **state) {
     (void)state;
-    for (int bits = 7; bits <= 10; bits += 3) {
+    for (int bits = 7; bits <= 10; bits += 3) { /* bf16, and f16 */
         step = ldexp(1, -bits);
-        check_each_metric((search_case){small ? 270 : 1500, 2, 64, 3, straddling, beside});
+        search_case search = {STRADDLING_ROWS, 1, 65, 1, straddling, straddling_query};
+        search_case_open(&search);
+        assert_int_equal(search.ids[0], STRADDLING_ROWS - 1);
+        assert_solvers_answer(&search, device);
+        search_case_close(&search);
     }
 }
 

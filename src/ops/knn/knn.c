@@ -142,14 +142,29 @@ static double epsilon_of(const aw_problem *problem, int output) {
     return 0;
 }
 
+/* The best method follows the dimension, k and the metric, so those make a layer. */
+static double layer(const aw_problem *problem, char key[AW_LINE_TEXT]) {
+    aw_knn_search search = aw_knn_search_of(aw_spec_of(problem));
+    aw_spec_layer(problem, key);
+    aw_append(key, AW_LINE_TEXT, " d=%lld k=%d %s", search.base.dimension, search.k,
+              aw_metric_names[search.metric]);
+    return (double)search.base.count * (double)search.queries.count;
+}
+
 static const aw_solver *const solvers[] = {&aw_knn_cpu_direct_solver,    &aw_knn_cpu_screen_solver,
                                            &aw_knn_gpu_direct_solver,    &aw_knn_gpu_screen_solver,
                                            &aw_knn_hopper_screen_solver, NULL};
 
 const aw_op aw_knn_op = {
-    .base = {AW_OP_BASE, .name = "knn", .operand_count = AW_KNN_OPERANDS,
-             .operand_names = aw_knn_operand_names, .solvers = solvers,
-             .reference_of = aw_knn_reference, .reference_operations = reference_operations,
+    .base = {.problem_bytes = sizeof(aw_spec),
+             .describe = aw_spec_describe,
+             .layer = layer,
+             .name = "knn",
+             .operand_count = AW_KNN_OPERANDS,
+             .operand_names = aw_knn_operand_names,
+             .solvers = solvers,
+             .reference_of = aw_knn_reference,
+             .reference_operations = reference_operations,
              .epsilon_of = epsilon_of},
     .desc_bytes = sizeof(aw_knn_desc),
     .fields = fields,

@@ -164,7 +164,7 @@ static aw_status add_pass(aw_knn_builder *builder, const context *all, const pac
 /* Room for the scatter of the sample's threshold, and for rows that f16 cannot tell apart. */
 static int capacity_of(int64_t k, int64_t rows, aw_knn_pass sample, aw_knn_pass collect) {
     int64_t total =
-        aw_max((5 * k / 2 + 16) * collect.tiles / sample.tiles, aw_min(rows / 64, 2048));
+        aw_max((5 * k / 2 + 16) * collect.tiles / sample.tiles, aw_min(rows / 64, 4096));
     return (int)aw_min(total / collect.segments + 16, collect.segment_tiles * TILE);
 }
 

@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from timing import GpuClock
 
 import anywave
+from timing import GpuClock
 
 Result = tuple[torch.Tensor, torch.Tensor]
 

@@ -79,9 +79,9 @@ static void any_offset_and_scale_give_the_direct_answer(void **state) {
     }
 }
 
-/* The bounds are tight here. Nearly all rows are zeros, so the frame changes no significand. The
- * last row is the nearest, and it and its half of the query all round down by half a step; the
- * first row is a little farther, and it and its half all round up. */
+/* The errors here take over half of their bounds. Nearly all rows are zeros, so the frame changes
+ * no significand. The last row is the nearest, and it and its half of the query all round down by
+ * half a step; the first row is a little farther, and it and its half all round up. */
 enum { STRADDLING_ROWS = 400 };
 static double step;
 ELEMENTS(straddling_query, column < 64 ? 1 + step * (column < 32 ? 0.499 : 0.501) : 0)

@@ -71,7 +71,7 @@ static aw_status stage_vectors(streamer *all, int operand, const aw_knn_vectors 
     if (aw_knn_is_dense(vectors))
         return aw_copy(all->stream, all->device[operand], from, (size_t)(count * bytes));
     for (int64_t done = 0, piece = 0; done < count; done += piece) {
-        piece = aw_min(aw_ceil_div(GATHERED_BYTES, bytes), count - done);
+        piece = aw_min(aw_ceil_div(GATHERED_BYTES, aw_max(bytes, 1)), count - done);
         aw_knn_gather(all->gathered, vectors, first + done, piece);
         AW_TRY(aw_copy(all->stream, (char *)all->device[operand] + done * bytes, all->gathered,
                        (size_t)(piece * bytes)));

@@ -17,7 +17,7 @@ import numpy as np
 import torch
 
 import anywave
-from timing import GpuClock
+from timing import GpuClock, Work
 
 Result = tuple[torch.Tensor, torch.Tensor]
 
@@ -163,7 +163,9 @@ def time_search(data: Data, options: argparse.Namespace) -> None:
             line += f" {name} {times[name] * 1e3:8.2f} ms, R@1 {recall:.4f}"
             line += " |" if name == "anywave" else f", ratio {times[name] / times['anywave']:.2f} |"
         if base.is_cuda:
-            timed = {name: partial(search, queries, k) for name, search in searches.items()}
+            timed: dict[str, Work] = {
+                name: partial(search, queries, k) for name, search in searches.items()
+            }
             times = GpuClock(0).medians(timed)
             line += " on the device:" + "".join(f" {n} {s * 1e3:.2f} ms" for n, s in times.items())
         rate = operations / times["anywave"] / 1e9

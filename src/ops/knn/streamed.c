@@ -121,33 +121,41 @@ static aw_status plan_for_shapes(streamer *all) {
                            : status;
 }
 
-/* In place, from the back. Earlier slabs have the lower rows, and so win ties. */
+static float *distance_at(const aw_knn_search *host, int64_t query, int64_t rank) {
+    return host->distances + query * host->distance_strides[0] + rank * host->distance_strides[1];
+}
+
+static long long *id_at(const aw_knn_search *host, int64_t query, int64_t rank) {
+    return host->ids + query * host->id_strides[0] + rank * host->id_strides[1];
+}
+
+/* Earlier slabs have the lower rows, and so win ties. */
+static bool beats(const aw_knn_search *host, float distance, int64_t query, int64_t rank) {
+    float held = *distance_at(host, query, rank);
+    return *id_at(host, query, rank) == -1 ||
+           (host->metric == AW_L2 ? distance < held : distance > held);
+}
+
+/* Counts what is kept of each list, and then merges in place, from the back. */
 static void merge_results(const aw_knn_search *host, int64_t query, const float *distances,
                           const int64_t *ids, int64_t added_to_ids, bool first_slab) {
-    float *old_distances = host->distances + query * host->distance_strides[0];
-    long long *old_ids = host->ids + query * host->id_strides[0];
-    int64_t distance_step = host->distance_strides[1], id_step = host->id_strides[1];
-    float sign = host->metric == AW_L2 ? 1 : -1;
-#define FRESH_WINS(old, fresh)                                                                     \
-    (old_ids[(old)*id_step] == -1 ||                                                               \
-     sign * distances[fresh] < sign * old_distances[(old)*distance_step])
     int64_t old = 0, fresh = first_slab ? host->k : 0;
-    while (old + fresh < host->k)
-        FRESH_WINS(old, fresh) ? fresh++ : old++;
-    while (fresh) {
-        int64_t to = old + fresh - 1;
-        if (old && FRESH_WINS(old - 1, fresh - 1)) {
+    for (; old + fresh < host->k; old++)
+        while (old + fresh < host->k && beats(host, distances[fresh], query, old))
+            fresh++;
+    old = host->k - fresh;
+    for (int64_t to = host->k - 1; fresh; to--) {
+        if (old && beats(host, distances[fresh - 1], query, old - 1)) {
             old--;
-            old_distances[to * distance_step] = old_distances[old * distance_step];
-            old_ids[to * id_step] = old_ids[old * id_step];
+            *distance_at(host, query, to) = *distance_at(host, query, old);
+            *id_at(host, query, to) = *id_at(host, query, old);
         } else {
             fresh--;
-            old_distances[to * distance_step] = distances[fresh];
-            old_ids[to * id_step] =
+            *distance_at(host, query, to) = distances[fresh];
+            *id_at(host, query, to) =
                 ids[fresh] < 0 ? -1 : (int64_t)((uint64_t)ids[fresh] + (uint64_t)added_to_ids);
         }
     }
-#undef FRESH_WINS
 }
 
 static aw_status search_batch(streamer *all, int64_t first_row, int64_t first, int64_t queries) {

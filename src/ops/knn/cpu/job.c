@@ -70,7 +70,7 @@ static void run_item(const aw_knn_job *job, int64_t number, aw_knn_room room) {
     job->search_item(job, &item);
     for (int64_t q = 0; q < count; q++) {
         aw_selector *selector = &item.selectors[q];
-        if (selector->count != 1 || k != 1)
+        if (selector->count != 1 || k != 1) /* the usual case of k-means is finished */
             aw_selector_finish(selector);
         if (job->parts == 1)
             write_results(search, first + q, selector->entries);

@@ -36,12 +36,17 @@ static double direct_store_cycles(const workload *w) {
         return aw_hopper.finished_in_chunks;
     case AW_FINISH_ELEMENTS:
         return aw_hopper.scattered;
-    default: /* tiles of different phases that share a sector cost the most */
-        return w->source->cell_offsets[1] != 1 ? aw_hopper.scattered
-               : vector == 8                   ? aw_hopper.scattered_in_rows
-               : w->layout->taps.phases > 1    ? aw_hopper.scattered_in_phases
-                                               : aw_hopper.scattered_in_pairs;
+    default:
+        break;
     }
+    int64_t phases = w->source->gather.phases[2];
+    if (w->source->cell_offsets[1] != 1) /* each store fills less of a sector as the phases grow */
+        return phases > 1 && w->source->gather.output->channel != 1
+                   ? aw_hopper.scattered_by_stride * sqrt((double)phases)
+                   : aw_hopper.scattered;
+    return vector == 8                  ? aw_hopper.scattered_in_rows
+           : w->layout->taps.phases > 1 ? aw_hopper.scattered_in_phases
+                                        : aw_hopper.scattered_in_pairs;
 }
 
 static store_cost store_cycles(const workload *w) {
@@ -50,12 +55,18 @@ static store_cost store_cycles(const workload *w) {
         return (store_cost){blocks * aw_hopper.stored_block + sums * direct_store_cycles(w)};
     aw_park_args park = aw_park_of(w->variant, w->source, w->layout);
     double panels = ceil(w->columns / AW_PANEL_COLUMNS(w->variant->columns));
-    double rows = park.panel_bytes / (double)aw_max(park.pixel_bytes, park.column_bytes);
+    int64_t row_bytes = aw_max(park.pixel_bytes, park.column_bytes);
+    double rows = park.panel_bytes / (double)row_bytes;
     double issue = panels * (park.boxes * aw_hopper.sent_box + rows * aw_hopper.sent_row);
     if (park.form == AW_PARK_RUNS)
         issue = w->columns * (aw_hopper.sent_run + blocks * aw_hopper.sent_run_block) /
                 fmin(w->memory->parked.stages, 2);
-    double copies = aw_overlapped(issue, sums * 4 * AW_WARPGROUP / aw_hopper.send_rate);
+    bool split_sectors =
+        park.form == AW_PARK_RUNS || (park.form != AW_PARK_PLANES && row_bytes % 32);
+    double rate = split_sectors ? aw_hopper.split_send_rate : aw_hopper.send_rate;
+    double copies = aw_overlapped(issue, sums * 4 * AW_WARPGROUP / rate);
+    if (w->memory->parked.stages == 1) /* no panel is parked while another is sent */
+        copies *= aw_hopper.lone_stage_factor;
     double unparked = fmax(1 - w->memory->parked.stages / panels, 0);
     return (store_cost){panels * aw_hopper.parked_panel +
                             sums * (park.form >= AW_PARK_PLANES ? aw_hopper.parked_in_planes

@@ -35,6 +35,9 @@
     X(stored_in_pairs, 34.73)                                                                      \
     X(stored_singly, 57.47)                                                                        \
     X(scattered, 142.1)                                                                            \
+    X(scattered_by_stride, 120)                                                                    \
+    X(split_send_rate, 20)                                                                         \
+    X(lone_stage_factor, 1.2)                                                                      \
     X(scattered_in_rows, 30)                                                                       \
     X(scattered_in_phases, 58.52)                                                                  \
     X(scattered_in_pairs, 53.75)                                                                   \

@@ -38,8 +38,9 @@ static const aw_gather_variant variants[] = {
     {8, 4, 64, CHANNELS},          {32, 4, 64, CHANNELS},        {64, 4, 64, CHANNELS},
     {128, 2, 32, CHANNELS},        {16, 4, 32, CHANNELS},        {64, 4, 32, CHANNELS},
 
-    {256, 1, 128, PIXELS},         {256, 1, 128, PIXELS, true},  {64, 2, 128, PIXELS},
-    {128, 2, 128, PIXELS},         {64, 2, 128, PIXELS, true},   {128, 2, 128, PIXELS, true},
+    {256, 1, 128, PIXELS},         {256, 1, 128, PIXELS, true},  {32, 2, 128, PIXELS},
+    {64, 2, 128, PIXELS},          {128, 2, 128, PIXELS},        {64, 2, 128, PIXELS, true},
+    {128, 2, 128, PIXELS, true},
 
     {128, 1, 128, TURNED},         {160, 1, 128, TURNED},        {8, 2, 128, TURNED},
     {16, 2, 128, TURNED},          {64, 2, 128, TURNED},         {128, 2, 128, TURNED},
@@ -88,6 +89,8 @@ static bool suits_channels(const aw_gather_variant *variant, const aw_gather_sou
     int64_t columns = source->gather.out_channels, bytes = aw_channel_bytes(source);
     if (variant->columns > aw_max(3 * columns, 32) || variant->columns < aw_min(columns, 64))
         return false;
+    if (variant->staging == PIXELS) /* an empty slot costs less than a copy */
+        return true;
     if (variant->slot_bytes == 32)
         return bytes < 128 || source->conv.groups > 1;
     if (variant->slot_bytes == 64 && variant->blocks == 2 && variant->staging == CHANNELS)

@@ -34,12 +34,10 @@ DEVICE void choose_shares(const aw_patch_args *patch, int wave, share shares[SHA
 /* Where a bulk copy would have put this lane's chunk of a pixel. A pixel that the patch does not
  * need goes to a spare line, since every lane must store. Free of branches, to overlap the shares.
  */
-DEVICE char *chunk_address(const aw_gather_args *args, u32 first_slot, int row, u32 x) {
-    u32 slot = x >> args->step_shift, layer = x - (slot << args->step_shift);
-    bool needed = ((int)layer < args->patch.layers) & (slot < args->patch.pitch.value) &
-                  (row < args->patch.rows);
-    u32 at = first_slot +
-             (layer * args->patch.layer_pitch + row * args->patch.pitch.value + slot) * SLOT_BYTES;
+DEVICE char *chunk_address(const aw_gather_args *args, u32 first_slot, int rows, int row, u32 x) {
+    u32 slot = x >> args->step_shift;
+    bool needed = (slot < args->patch.pitch.value) & (row < rows);
+    u32 at = first_slot + (row * args->patch.pitch.value + slot) * SLOT_BYTES;
     at ^= (at >> 3) & (SLOT_BYTES - CHUNK_BYTES);
     u32 spare = args->memory.spare_offset + x % 8 * CHUNK_BYTES;
     return shared_memory() + (needed ? at : spare);
@@ -49,7 +47,11 @@ DEVICE char *chunk_address(const aw_gather_args *args, u32 first_slot, int row, 
 DEVICE void turn_patch(const aw_gather_args *args, int wave, const share shares[SHARES],
                        int skipped, cursor *from, cursor to) {
     const aw_patch_args *patch = &args->patch;
+    /* All of a lane's pixels lie a multiple of 8 apart, so they belong to one layer. */
+    int layer = (lane_id() - skipped) & ((1 << args->step_shift) - 1);
+    int rows = layer < patch->layers ? patch->rows : 0;
     u32 first_slot = args->memory.inputs.offset + to.stage * args->memory.inputs.stage_bytes +
+                     layer * patch->layer_pitch * SLOT_BYTES +
                      (wave * 4 + lane_id() / 8) % SLOT_CHUNKS * CHUNK_BYTES;
     wait_until_empty(&args->memory.inputs, to);
     ROLLED for (int box = 0; box < patch->boxes; box++) {
@@ -62,7 +64,7 @@ DEVICE void turn_patch(const aw_gather_args *args, int wave, const share shares[
             ptx_ldmatrix_x4_trans(words[i], landed + shares[i].from);
         }
         UNROLL for (int i = 0; i < SHARES; i++) {
-            store_matrices(chunk_address(args, first_slot,
+            store_matrices(chunk_address(args, first_slot, rows,
                                          (int)down * patch->box_rows + shares[i].row,
                                          left + shares[i].x),
                            words[i]);

@@ -46,7 +46,7 @@
     X(parked_in_matrices, 5.624)                                                                   \
     X(parked_in_cells, 7.835)                                                                      \
     X(parked_in_planes, 19.23)                                                                     \
-    X(sent_run, 50)                                                                                \
+    X(sent_run, 30)                                                                                \
     X(sent_run_block, 15)                                                                          \
     X(sent_box, 78.7)                                                                              \
     X(sent_row, 1.045)                                                                             \

@@ -70,43 +70,42 @@ DEVICE void send_planes(const aw_gather_args *args, const tile *t, int panel, in
                     columns_in_panel(args, t, panel) * args->park.column_bytes);
 }
 
+/* Copies a value of this lane's, if it has one, from `count` runs that lie 8 columns apart. */
+#define SEND_FROM_RUNS(type, own)                                                                  \
+    do {                                                                                           \
+        type values[PANEL_COLUMNS / 8];                                                            \
+        UNROLL for (int i = 0; i < PANEL_COLUMNS / 8; i++) {                                       \
+            values[i] = *(const type *)(from + i * 8 * pitch + (own));                             \
+        }                                                                                          \
+        UNROLL for (int i = 0; i < PANEL_COLUMNS / 8 && i < count; i++) {                          \
+            *(type *)(to + i * 8 * stride + (own)) = values[i];                                    \
+        }                                                                                          \
+    } while (0)
+
 /* The lanes store each run's whole chunks, and then the elements before and after those. Stores of
  * less than a sector are slow, and this way a run has only two. */
 DEVICE void send_runs(const aw_gather_args *args, const tile *t, int panel, cursor at) {
-    const int together = 4, rounds = CEIL_DIV(BLOCKS, 2);
     const aw_patch_args *patch = &args->patch;
     const int *outputs = args->tables.phases[0].outputs;
     int length = MIN(patch->height, outputs[1] - place_of_row(patch, t, 0).y) *
                  MIN(patch->width, outputs[2] - t->x);
-    int columns = columns_in_panel(args, t, panel), lane = lane_id();
+    int pitch = args->park.column_bytes / ELEMENT_BYTES, lane = lane_id();
     i64 stride = args->epilogue.output_strides.channel;
     result *run = run_start(args, t, panel * PANEL_COLUMNS);
-    const char *parked =
-        shared_memory() + args->memory.parked.offset + at.stage * args->memory.parked.stage_bytes;
-    ROLLED for (int done = 0; done < columns * rounds; done += together) {
-        result *to[together], loose[together];
-        chunk whole[together];
-        int chunk_at[together], loose_at[together];
-        UNROLL for (int i = 0; i < together; i++) {
-            int column = (done + i) / rounds;
-            const result *from = (const result *)(parked + column * args->park.column_bytes);
-            int first = elements_into_chunk(run + column * stride);
-            int end = column < columns ? first + length : 0;
-            int own = ((first > 0) + i % rounds * AW_WAVE_SIZE + lane) * 8;
-            int edge = lane < 8 ? lane : (end & -8) + lane - 8;
-            to[i] = run + column * stride - first;
-            chunk_at[i] = own + 8 <= end ? own : -1;
-            loose_at[i] =
-                i % rounds == 0 && edge >= first && edge < end && (first || lane >= 8) ? edge : -1;
-            whole[i] = *(const chunk *)(from + MAX(chunk_at[i], 0));
-            loose[i] = from[MAX(loose_at[i], 0)];
+    const result *from = (const result *)(shared_memory() + args->memory.parked.offset +
+                                          at.stage * args->memory.parked.stage_bytes);
+    ROLLED for (int column = 0; column < 8; column++, run += stride, from += pitch) {
+        int count = CEIL_DIV(columns_in_panel(args, t, panel) - column, 8);
+        int first = elements_into_chunk(run), end = first + length;
+        int edge = lane < 8 ? lane : (end & -8) + lane - 8;
+        result *to = run - first;
+        UNROLL for (int round = 0; round < CEIL_DIV(BLOCKS, 2); round++) {
+            int own = ((first > 0) + round * AW_WAVE_SIZE + lane) * 8;
+            if (own + 8 <= end)
+                SEND_FROM_RUNS(chunk, own);
         }
-        UNROLL for (int i = 0; i < together; i++) {
-            if (chunk_at[i] >= 0)
-                *(chunk *)(to[i] + chunk_at[i]) = whole[i];
-            if (loose_at[i] >= 0)
-                to[i][loose_at[i]] = loose[i];
-        }
+        if (edge >= first && edge < end && (first || lane >= 8))
+            SEND_FROM_RUNS(result, edge);
     }
 }
 

@@ -49,7 +49,7 @@ def median_ms(search: Callable[[], Any], seconds: float) -> tuple[float, NDArray
     """By the wall clock, of at least three calls after one to warm up. A search waits itself."""
     ids = search()[1]
     times: list[float] = []
-    while len(times) < 3 or sum(times) < seconds:  # noqa: PLR2004
+    while len(times) < 3 or sum(times) < seconds:
         start = time.perf_counter()
         search()
         times.append(time.perf_counter() - start)
@@ -57,7 +57,8 @@ def median_ms(search: Callable[[], Any], seconds: float) -> tuple[float, NDArray
 
 
 def contenders(options: argparse.Namespace, d: int, description: str) -> dict[str, Any]:
-    indexes = {"anywave": anywave.index_factory(d, description, device=options.device)}
+    indexes: dict[str, Any] = {}
+    indexes["anywave"] = anywave.index_factory(d, description, device=options.device)
     if options.faiss:
         import faiss  # noqa: PLC0415
 

@@ -39,7 +39,7 @@ def _dense_floats(x: Tensor) -> Tensor:
     if isinstance(x, np.ndarray | list | tuple):
         if np.iscomplexobj(x):
             raise InvalidError("the vectors are complex; they must be real")
-        return np.require(x, np.float32, "CAE")
+        return np.require(x, np.float32, ["C", "A", "E"])
     if hasattr(x, "contiguous"):
         return x.detach().float().contiguous()
     return x
@@ -53,7 +53,7 @@ def _host_ids(name: str, given: ArrayLike | Tensor) -> Ids:
         raise InvalidError(f"{name} is {ids.dtype}{list(ids.shape)}; it must be a list of integers")
     if ids.size and int(ids.max()) >= 2**63:
         raise InvalidError(f"{name} holds {ids.max()}; an id must be below 2^63")
-    return np.require(ids, np.int64, "CAE")
+    return np.require(ids, np.int64, ["C", "A", "E"])
 
 
 def _pointer(ids: Ids) -> Any:
@@ -130,7 +130,7 @@ class Index:
         x = _dense_floats(given)
         kind = kind_of(x)
         spec, address, owner = kind.view(x)
-        if len(spec.shape) != 2 or spec.shape[1] != self.d:  # noqa: PLR2004
+        if len(spec.shape) != 2 or spec.shape[1] != self.d:
             raise InvalidError(f"the vectors are {list(spec.shape)}; they must be [n, {self.d}]")
         if spec.device not in (self.device, "cpu"):
             raise InvalidError(f"the vectors are on {spec.device}, the index on {self.device}")

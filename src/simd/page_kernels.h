@@ -79,11 +79,37 @@ static void score_page(const aw_page_scoring *scoring) {
         score_page_by(scoring, false);
 }
 
-static void decode_page(float *to, const uint32_t *words, int shift, const float *table,
-                        int symbols, float offset) {
-    for (int slot = 0; slot < AW_PAGE_VECTORS; slot += LANES) {
-        vec_i32 symbol = (vec_i32)load(words + slot) >> shift & (symbols - 1);
-        store(to + slot, look_up(table, symbols, symbol) + offset);
+/* `symbols` may be a constant. A dimension's table is loaded once for the whole page. */
+INLINE void decode_part(const aw_page_decoding *all, int64_t part, int64_t first, int64_t end,
+                        int symbols) {
+    enum { VECTORS = AW_PAGE_VECTORS / LANES };
+    vec_i32 symbol[VECTORS];
+    UNROLLED for (int64_t v = 0; v < VECTORS; v++) {
+        vec words = load(all->codes + part / 4 * AW_PAGE_VECTORS + v * LANES);
+        symbol[v] = (vec_i32)words >> (int)(part % 4 * 8) & (symbols - 1);
+    }
+    for (int64_t d = first; d < end; d++) {
+        vec values[VECTORS];
+        float offset = all->centroid ? all->centroid[d] : 0;
+        UNROLLED for (int v = 0; v < VECTORS; v++) {
+            values[v] = look_up(all->codebook + d * symbols, symbols, symbol[v]) + offset;
+        }
+        UNROLLED for (int64_t v = 0; v < VECTORS; v++) {
+            store(all->to + (d - all->first) * AW_PAGE_VECTORS + v * LANES, values[v]);
+        }
+    }
+}
+
+static void decode_page(const aw_page_decoding *decoding) {
+    const aw_page_decoding all = *decoding;
+    int64_t end = all.first + all.depth;
+    for (int64_t part = all.first / all.width; part * all.width < end; part++) {
+        int64_t from = aw_max(part * all.width, all.first),
+                to = aw_min((part + 1) * all.width, end);
+        if (all.symbols == 256)
+            decode_part(&all, part, from, to, 256);
+        else
+            decode_part(&all, part, from, to, all.symbols);
     }
 }
 

@@ -18,12 +18,21 @@ typedef struct aw_page_scoring {
     bool inner_product;
 } aw_page_scoring;
 
+/* Turns a page of product codes into some dimensions of its vectors. */
+typedef struct aw_page_decoding {
+    float *to;             /* [depth][AW_PAGE_VECTORS], from dimension `first` */
+    const uint32_t *codes; /* [word][AW_PAGE_VECTORS], with four symbols in a word */
+    const float *codebook; /* [dimension][symbols] */
+    const float *centroid; /* to add; may be NULL */
+    int64_t first, depth;
+    int64_t width; /* the dimensions that one symbol stands for */
+    int symbols;
+} aw_page_decoding;
+
 typedef struct aw_page_kernels {
     void (*score)(const aw_page_scoring *scoring);
 
-    /* One dimension of a page: to[i] = table[words[i] >> shift & 255] + offset. */
-    void (*decode)(float *to, const uint32_t *words, int shift, const float *table, int symbols,
-                   float offset);
+    void (*decode)(const aw_page_decoding *decoding);
 
     /* A bit for each of a page of scores that is at most `bound`. */
     uint64_t (*within)(const float *scores, float bound);

@@ -71,12 +71,8 @@ static void decode(const step *all, const unsigned *page, int64_t list, int64_t 
                    int64_t depth, float *to) {
     const aw_scan_args *args = &all->scan;
     const float *centroid = args->centroids ? args->centroids + list * args->dimensions : NULL;
-    for (int64_t d = first; d < first + depth; d++, to += AW_PAGE) {
-        unsigned part = (unsigned)d / args->part.value;
-        all->simd->pages->decode(to, page + (size_t)(part / 4) * AW_PAGE, (int)(part % 4 * 8),
-                                 args->codebook + d * args->symbols, args->symbols,
-                                 centroid ? centroid[d] : 0);
-    }
+    all->simd->pages->decode(&(aw_page_decoding){to, page, args->codebook, centroid, first, depth,
+                                                 args->part.value, args->symbols});
 }
 
 static void scan_tile(const void *arguments, int64_t task, void *scratch) {

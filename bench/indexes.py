@@ -1,6 +1,7 @@
 """Recall against speed for the IVF indexes, beside exact search and, on the CPU, beside Faiss."""
 
 import argparse
+import importlib
 import json
 import statistics
 import time
@@ -23,7 +24,7 @@ LATENT_DIMENSIONS = 12
 
 
 def synthetic(count: int, seed: int) -> Vectors:
-    """128 dimensions that bend around a few, with noise: about as hard for an IVF as SIFT1M."""
+    """128 dimensions that bend around a few, with a little noise."""
     mixing = np.random.default_rng(0).standard_normal((LATENT_DIMENSIONS, 128), np.float32)
     random = np.random.default_rng(seed)
     vectors = random.standard_normal((count, LATENT_DIMENSIONS), np.float32) @ (0.3 * mixing)
@@ -60,12 +61,17 @@ def contenders(options: argparse.Namespace, d: int, description: str) -> dict[st
     indexes: dict[str, Any] = {}
     indexes["anywave"] = anywave.index_factory(d, description, device=options.device)
     if options.faiss:
-        import faiss  # noqa: PLC0415
-
+        faiss = importlib.import_module("faiss")
         faiss.omp_set_num_threads(anywave.device("cpu").processors)
         plain = description.replace(f"PQ{options.parts}", f"PQ{options.parts}np")
         indexes["faiss"] = faiss.index_factory(d, plain)
     return indexes
+
+
+def set_nprobe(index: Any, nprobe: int) -> None:
+    if not isinstance(index, anywave.Index):
+        index = importlib.import_module("faiss").extract_index_ivf(index)
+    index.nprobe = nprobe
 
 
 def measure(options: argparse.Namespace) -> Iterator[Record]:
@@ -99,18 +105,11 @@ def measure(options: argparse.Namespace) -> Iterator[Record]:
             if "RFlat" in description:
                 index.k_factor = options.k_factor
             for nprobe in options.nprobe:
-                lists_of = getattr(index, "base_index", None)
-                (index if lists_of is None else _ivf_of(lists_of)).nprobe = nprobe
+                set_nprobe(index, nprobe)
                 ms, ids = median_ms(partial(index.search, queries, K), options.seconds)
                 recall = float((ids[:, :, None] == truth[:, None]).any(1).mean())
                 point = {"library": library, "index": description, "nprobe": nprobe}
                 yield {**common, **point, "recall": recall, "ms": ms, **build}
-
-
-def _ivf_of(index: Any) -> Any:
-    import faiss  # noqa: PLC0415
-
-    return faiss.extract_index_ivf(index)
 
 
 def plot(files: list[Path], output: Path) -> None:

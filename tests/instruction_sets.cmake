@@ -10,3 +10,9 @@ foreach(name amx avx512bf16 avx512 avx2 neon portable)
                        $<TARGET_FILE:test_knn> small
                ENVIRONMENT ANYWAVE_CPU_ISA=${name} ANYWAVE_DEVICE=cpu)
 endforeach()
+foreach(name avx2 portable)
+  anywave_test(index_cpu_${name}
+               COMMAND sh -c "${if_present} && exec \"$@\"" sh $<TARGET_FILE:anywave_cli>
+                       $<TARGET_FILE:test_index> small
+               ENVIRONMENT ANYWAVE_CPU_ISA=${name} ANYWAVE_DEVICE=cpu)
+endforeach()

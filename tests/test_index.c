@@ -1,6 +1,6 @@
 /* Indexes on the default device. Vectors are small whole numbers, so that every distance is exact
- * and ties abound, and results must equal a plain sort's. On a simulated GPU, `small` as the
- * argument leaves out the large cases. */
+ * and ties abound, and results must equal a plain sort's. The argument `small` leaves out the
+ * large cases. */
 #include "base/arithmetic.h"
 #include "support/dice.h"
 #include "support/testing.h"

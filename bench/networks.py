@@ -21,7 +21,10 @@ class Pixelwise(nn.Sequential):
     """Layers that act on the channels of each pixel."""
 
     def forward(self, input: torch.Tensor) -> torch.Tensor:
-        return torch.permute(super().forward(input.permute(0, 2, 3, 1)), (0, 3, 1, 2))
+        x = input.permute(0, 2, 3, 1)
+        for layer in self:
+            x = layer(x)
+        return x.permute(0, 3, 1, 2)
 
 
 class Scale(nn.Module):

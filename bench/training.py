@@ -46,7 +46,11 @@ class StepClock(Clock):
     def __init__(self, device: str, rounds: int) -> None:
         super().__init__(budget=0)
         self.fewest_rounds = self.most_rounds = rounds
-        self._wait = (lambda: None) if device == "cpu" else partial(torch.cuda.synchronize, device)
+        self.device = device
+
+    def _wait(self) -> None:
+        if self.device != "cpu":
+            torch.cuda.synchronize(self.device)
 
     def turn(self, work: Work, slowest: float) -> float:
         self._wait()
@@ -61,7 +65,7 @@ def training_step(
 ) -> Callable[[bool], torch.Tensor]:
     """Forward, backward and SGD. The rate is 0, so that every contender sees the same weights."""
     with torch.device(options.device):
-        model = NETWORKS[network]().to(memory_format=LAYOUTS[layout])  # type: ignore[call-overload]
+        model = NETWORKS[network]().to(memory_format=LAYOUTS[layout])
         images = torch.randn(options.batch, 3, options.size, options.size)
         labels = torch.randint(CLASSES, (options.batch,))
     images = images.contiguous(memory_format=LAYOUTS[layout])

@@ -5,9 +5,9 @@ import pickle
 
 import pytest
 import torch
+from autoencoders import DECIBELS, psnr, small_kl
 
 import anywave
-from autoencoders import DECIBELS, psnr, small_kl
 
 
 @pytest.fixture

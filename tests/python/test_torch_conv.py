@@ -4,11 +4,11 @@ import random
 
 import pytest
 import torch
+from accuracy import assert_accurate, exact
+from routing import layout, reasons, routed
 from torch.nn import functional
 
 import anywave.torch
-from accuracy import assert_accurate, exact
-from routing import layout, reasons, routed
 
 FLOATS = [torch.float32, torch.float64, torch.float16, torch.bfloat16]
 

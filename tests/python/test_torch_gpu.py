@@ -2,13 +2,13 @@
 
 import pytest
 import torch
+from accuracy import EPS, assert_accurate, exact
+from routing import routed
 from torch.nn import functional
 
 import anywave
-from accuracy import EPS, assert_accurate, exact
 from anywave._capi import aw_db_info, aw_source
 from anywave._library import lib, sized
-from routing import routed
 
 
 def layer(gpu, dtype=torch.float16, side=16):

@@ -5,13 +5,13 @@ import copy
 import numpy as np
 import pytest
 import torch
-from PIL import Image
-from torch import nn
-
 from accuracy import assert_accurate
-from networks import NETWORKS
+from PIL import Image
 from routing import routed
 from small_network import small_network, stripes, train
+from torch import nn
+
+from networks import NETWORKS
 
 
 @pytest.fixture(autouse=True)

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 import torch
+from accuracy import assert_accurate, exact
+from routing import reasons, routed
 from torch.nn import functional
 
 import anywave
-from accuracy import assert_accurate, exact
-from routing import reasons, routed
 
 
 def is_routed():
@@ -71,7 +71,8 @@ torch.set_num_threads(3)
 layer, x = torch.nn.Conv2d(32, 32, 3), torch.randn(4, 32, 64, 64)
 stock = layer(x)
 anywave.torch.enable()
-print(torch.equal(layer(x), stock), "anywave.torch" in torch._C._dispatch_dump("aten::_convolution"))
+print(torch.equal(layer(x), stock))
+print("anywave.torch" in torch._C._dispatch_dump("aten::_convolution"))
 threads = set(os.listdir("/proc/self/task"))
 anywave.configure(disable=False, threads=8)
 layer(x)
@@ -80,7 +81,8 @@ print(anywave.torch.stats()["handled"], set(os.listdir("/proc/self/task")) <= th
 class Convolved(torch.utils.data.Dataset):
     def __len__(self): return 1
     def __getitem__(self, _): return layer(x).detach()
-print(torch.allclose(*torch.utils.data.DataLoader(Convolved(), None, num_workers=1), stock, atol=1e-4))
+(forked,) = torch.utils.data.DataLoader(Convolved(), None, num_workers=1)
+print(torch.allclose(forked, stock, atol=1e-4))
 """
     assert run(program, ANYWAVE_DISABLE="1") == ["False", "True", "False", "1", "True", "True"]
 

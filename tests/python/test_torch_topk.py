@@ -2,9 +2,9 @@
 
 import pytest
 import torch
+from routing import layout, reasons, routed
 
 import anywave.torch
-from routing import layout, reasons, routed
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16], ids=str)

@@ -1,4 +1,4 @@
-"""A program for test_distributed.py: one of two ranks, which runs every scene and saves what it saw.
+"""A program for test_distributed.py: one of two ranks, which saves what it saw in each scene.
 
 Arguments: the rank, a folder that both ranks share, and the device.
 """
@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 import torch
 import torch.distributed as dist
+from small_network import small_network, stripes, train
 
 import anywave
 from anywave._capi import aw_db_row_fn, aw_source
 from anywave._library import lib
 from anywave.distributed import ShardedIndex, share_tuning
-from small_network import small_network, stripes, train
 
 INDEXES = {
     "Flat": "l2",
@@ -48,9 +48,9 @@ def training(rank, folder, device):
     with anywave.torch.enabled():
         parallel = torch.nn.parallel.DistributedDataParallel(model)
         train(parallel, images.chunk(2)[rank], labels.chunk(2)[rank], 5)
-    dist.barrier()
-    anywave.configure(find_mode=None)
-    plan = anywave.conv.plan(images[:8], model[0].weight, model[0].bias, stride=2)
+        dist.barrier()
+        anywave.configure(find_mode=None)
+        plan = anywave.conv.plan(images[:8], model[0].weight, model[0].bias, stride=2)
     weights = [torch.nn.utils.parameters_to_vector(m.parameters()).cpu() for m in (model, alone)]
     return {
         "weights": weights,

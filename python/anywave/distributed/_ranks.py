@@ -53,7 +53,7 @@ class Ranks:
         return values
 
     def join_columns(self, tensor: torch.Tensor) -> torch.Tensor:
-        """Every rank's matrix, side by side. NCCL carries only a GPU's memory, and Gloo the host's."""
+        """Every rank's matrix, side by side. NCCL carries only a GPU's memory."""
         backend = str(dist.get_backend(self.group))
         on_gpu = backend == "nccl" or (tensor.is_cuda and "nccl" in backend)
         sent = tensor.to("cuda" if on_gpu else "cpu").contiguous()

@@ -37,7 +37,7 @@ def _compute_type(sample: torch.Tensor, weights: Weights) -> torch.dtype:
         raise NotFusableError("a tensor is of a subclass")
     if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
         raise NotFusableError("a gradient is wanted; decode under torch.no_grad()")
-    if torch._C._are_functorch_transforms_active() or torch.jit.is_tracing():
+    if torch._C._are_functorch_transforms_active() or torch._C._get_tracing_state():
         raise NotFusableError("the call is being transformed or traced")
     if len({tensor.device for tensor in tensors}) > 1 or not (sample.is_cpu or sample.is_cuda):
         raise NotFusableError("the tensors are not all on the CPU, or on one GPU")
@@ -120,7 +120,8 @@ class _FusedForward:
         dtype = _compute_type(sample, weights)
         shapes = tuple((name, weight.shape) for name, weight in weights.items())
         device = kind_of(sample).view(sample)[0].device
-        tf32 = device.startswith("cuda") and torch.backends.cudnn.conv.fp32_precision == "tf32"
+        precision = torch._C._get_fp32_precision_getter("cuda", "conv")
+        tf32 = device.startswith("cuda") and precision == "tf32"
         setup = _Setup(device, dtype, circular, tf32 and dtype == torch.float32, shapes)
         with self._lock, torch.no_grad():
             image: torch.Tensor = self._model(weights, setup).decode(sample.to(dtype))

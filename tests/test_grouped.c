@@ -5,7 +5,7 @@
 
 static const char nvidia[] = "cuda:1", amd[] = "hip:0";
 static const char window[] = "grouped_window", banded[] = "depthwise_banded",
-                  diagonal[] = "grouped_diagonal";
+                  diagonal[] = "grouped_diagonal", rows[] = "grouped_rows";
 
 typedef struct search {
     const char *solver, *wanted;
@@ -71,6 +71,18 @@ static void windows_take_filters_in_pieces(void **state) {
     check(amd, window, "", "conv -n 3 -c 5 -k 5 -g 5 -H 1 -W 70 -y 1 -x 31 -q 15 -F 4");
 }
 
+/* Nine strips and 40 channels leave a block partly empty each way. */
+static void rows_stream_across_samples_and_bands(void **state) {
+    (void)state;
+#define STRIPS "convfp16 -n 3 -c 40 -k 40 -H 12 -W 37" LAST
+    check(nvidia, rows, "", STRIPS " -g 40 -y 7 -x 7 -p 3 -q 3 -F 1" FUSED);
+    check(nvidia, rows, "", STRIPS " -g 40 -y 6 -x 2 -p 8 -q 4 -F 2");
+    check(nvidia, rows, "", STRIPS " -g 40 -y 7 -x 6 -p 8 -q 1 -F 4");
+    check(nvidia, rows, "", STRIPS " -g 10 -p 1 -q 1 -F 2");
+    check(nvidia, rows, "", STRIPS " -g 5 -y 2 -q 1 -F 4");
+    check(nvidia, rows, "", "convfp16 -n 1 -c 48 -k 48 -g 3 -H 300 -W 5 -p 1 -q 1 -F 4" LAST);
+}
+
 static void bands_span_several_cells_or_a_lone_one(void **state) {
     (void)state;
 #define PLANES "convfp16 -n 3 -c 3 -k 3 -g 3"
@@ -113,6 +125,7 @@ static void check_refusal(const char *solver, const char *line, const char *reas
 static void refusals_give_reasons(void **state) {
     (void)state;
     check_refusal(window, PLANES " -H 8 -W 8 -F 1", "channels last");
+    check_refusal(rows, STRIPS " -g 40 -u 2 -F 1", "no stride");
     check_refusal(banded, STRADDLING " -F 1", "one input and one output channel");
     check_refusal(diagonal, STRADDLING " -F 2 -u 3", "stride 1 or 2, got 3");
     check_refusal(diagonal, STRADDLING " -F 1 --pad_fill reflect", "only with zeros");
@@ -123,6 +136,7 @@ int main(void) {
         cmocka_unit_test(windows_mix_groups_in_a_partial_unit),
         cmocka_unit_test(windows_take_wide_filters_as_bands),
         cmocka_unit_test(windows_take_filters_in_pieces),
+        cmocka_unit_test(rows_stream_across_samples_and_bands),
         cmocka_unit_test(bands_span_several_cells_or_a_lone_one),
         cmocka_unit_test(diagonal_units_straddle_groups),
         cmocka_unit_test(the_bias_gradient_works_split_unsplit_and_empty),

@@ -115,6 +115,17 @@ static void winograd_adds_up_a_weight_gradient_over_bands(void **state) {
                  "columns=16,splits=1,");
 }
 
+static void taps_become_columns_where_outputs_are_few(void **state) {
+    (void)state;
+    static const char *const lines[] = {
+        "convfp16 -n 2 -c 18 -k 1 -H 1 -W 9 -y 1 -x 64 -v 16 -m trans -F 1 -b 1",
+        "convfp16 -n 2 -c 3 -k 16 -H 21 -W 18 -y 7 -x 7 -p 3 -q 3 -u 2 -v 2 -F 2 --layout last",
+        "convfp16 -n 2 -c 16 -k 3 -H 8 -W 8 -p 2 -q 2 -l 2 --flip 1 -F 1 --residual 1",
+    };
+    for (int i = 0; i < AW_COUNT(lines); i++)
+        check_solver("matrix_taps", lines[i], chunks);
+}
+
 /* No test can afford the 2^22 blocks that a real grid needs for a second row. */
 static void blocks_spill_into_a_second_axis(void **state) {
     (void)state;
@@ -144,6 +155,7 @@ int main(void) {
         cmocka_unit_test(a_sum_of_several_chains_needs_no_workspace),
         cmocka_unit_test(an_empty_batch_has_a_zero_gradient),
         cmocka_unit_test(winograd_adds_up_a_weight_gradient_over_bands),
+        cmocka_unit_test(taps_become_columns_where_outputs_are_few),
         cmocka_unit_test(blocks_spill_into_a_second_axis),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

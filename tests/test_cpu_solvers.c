@@ -96,6 +96,7 @@ static void depthwise_bf16_is_read_where_it_lies(void **state) {
     };
     for (int i = 0; i < AW_COUNT(lines); i++)
         check_line(lines[i], 3, "cpu_depthwise", 3);
+    check_line(NARROW " -k 48 --dtype f32", 4, "cpu_gradient", 1); /* and so is f32's gradient */
 }
 
 static void any_number_of_threads_gives_right_answers(void **state) {

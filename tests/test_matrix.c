@@ -83,6 +83,8 @@ static void pointwise_layers_read_planes_in_place(void **state) {
                  passes[i]);
         check_line(line, "chunks=2,rows=128,columns=64");
     }
+    check_line("convfp16 -n 3 -c 12 -k 150 -H 6 -W 12 -y 1 -x 1 -F 2",
+               "chunks=2,rows=128,columns=16");
 }
 
 /* Here such a read would land megabytes past x, beyond any guard. */

@@ -50,8 +50,10 @@ static aw_window stage_input(const aw_gradient *gradient, const aw_region *filte
 static aw_block stage_output(const aw_gradient *gradient, const aw_region *box, char **memory) {
     const aw_cpu_job *job = &gradient->reduction.job;
     aw_dims count = aw_gradient_staged(gradient, box->count);
-    aw_block staged = aw_block_take_clean(memory, job->work, &count, gradient->output_order);
     aw_block output = aw_block_part(job->output, box);
+    if (gradient->output_in_place)
+        return output;
+    aw_block staged = aw_block_take_clean(memory, job->work, &count, gradient->output_order);
     aw_block_copy_padded(job->simd, &staged, &output);
     if (gradient->kind == AW_PRODUCT_PAIRS)
         pair_pixels(job->simd, &staged, *memory);

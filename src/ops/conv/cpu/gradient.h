@@ -11,6 +11,7 @@ typedef struct aw_gradient {
     aw_reduction reduction;
     aw_product_kind kind;
     aw_order input_order, output_order;
+    bool output_in_place;
 } aw_gradient;
 
 /* A pair is a pixel in the first half of a box and its fellow in the second, so that neighbours in

@@ -36,6 +36,8 @@ static void configure(aw_gradient *gradient, const aw_config *config) {
         reduction->lanes == AW_CHANNEL ? aw_factor_order(job) : gradient->output_order;
     if (pairs && job->simd->pairs == AW_PAIRS_IN_RUNS)
         gradient->output_order = AW_BY_PIXEL;
+    gradient->output_in_place = lanewise && aw_dims_pixels(piece) <= AW_FEW_TERMS &&
+                                aw_cpu_vectors_in_place(job, &job->output, AW_GROUP);
 }
 
 /* What one box stages. */
@@ -92,8 +94,11 @@ static aw_effort effort_of(const aw_gradient *gradient, const staged *box,
     int64_t products = aw_dims_volume(piece) / shape.rows / shape.columns;
     if (job->pass == AW_CONV_GRAD_WEIGHT)
         aw_count_window(&effort, boxes, &box->window, gradient->input_order);
-    aw_count_copy(&effort, boxes, &job->output, &box->output,
-                  aw_order_lanes(gradient->output_order));
+    if (gradient->output_in_place)
+        aw_count_lines(&effort, AW_COST_LINE, boxes, &job->output, &box->output);
+    else
+        aw_count_copy(&effort, boxes, &job->output, &box->output,
+                      aw_order_lanes(gradient->output_order));
     if (gradient->kind == AW_PRODUCT_PAIRS)
         effort.count[AW_COST_COPY] += boxes * (double)box->bytes / job->simd->vector_bytes;
     effort.count[AW_COST_ENTRY] += boxes * (double)(shape.rows + shape.terms);

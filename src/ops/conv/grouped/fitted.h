@@ -9,33 +9,36 @@
  * are microseconds, stalls is how much slower a lone wave runs, and the tail is the share of a
  * block's life that overlaps nothing. */
 #define AW_WINDOW_COSTS(X)                                                                         \
-    X(per_thread, 460)                                                                             \
-    X(per_patch, 270)                                                                              \
+    X(per_thread, 553)                                                                             \
+    X(per_patch, 268)                                                                              \
     X(per_piece, 120)                                                                              \
-    X(per_access, 13)                                                                              \
-    X(per_matrix_access, 29)                                                                       \
-    X(per_kept_sum, 3.7)                                                                           \
-    X(per_summed_weight, 12)                                                                       \
-    X(per_staged_weight, 0.25)                                                                     \
-    X(fma_slowness, 1.4)                                                                           \
-    X(matrix_slowness, 0.68)                                                                       \
-    X(per_line, 2.7)                                                                               \
-    X(border_misses, 0.014)                                                                        \
-    X(sector_misses, 0.21)                                                                         \
-    X(prefetch_misses, 0.34)                                                                       \
-    X(gradient_prefetch_misses, 0.14)                                                              \
-    X(cache_reach, 0.27)                                                                           \
-    X(piece_misses, 3.2)                                                                           \
-    X(unprefetched_loss, 0.13)                                                                     \
-    X(launch, 5.1)                                                                                 \
-    X(patch_wait, 0.67)                                                                            \
-    X(step_wait, 0.084)                                                                            \
-    X(prefetched_step_wait, 0.023)                                                                 \
-    X(stalls, 1.1)                                                                                 \
-    X(tail, 0.092)
+    X(per_access, 10.3)                                                                            \
+    X(per_matrix_access, 29.6)                                                                     \
+    X(per_kept_sum, 3.66)                                                                          \
+    X(per_summed_weight, 14.4)                                                                     \
+    X(per_staged_weight, 0.216)                                                                    \
+    X(fma_slowness, 1.16)                                                                          \
+    X(matrix_slowness, 0.7)                                                                        \
+    X(per_line, 2.4)                                                                               \
+    X(border_misses, 0.0147)                                                                       \
+    X(sector_misses, 0.235)                                                                        \
+    X(prefetch_misses, 0.412)                                                                      \
+    X(gradient_prefetch_misses, 0.117)                                                             \
+    X(cache_reach, 0.425)                                                                          \
+    X(piece_misses, 2.29)                                                                          \
+    X(unprefetched_loss, 0.144)                                                                    \
+    X(drift_loss, 0.00724)                                                                         \
+    X(last_round_loss, 0.0258)                                                                     \
+    X(memory_share, 0.928)                                                                         \
+    X(launch, 5.15)                                                                                \
+    X(patch_wait, 0.647)                                                                           \
+    X(step_wait, 0.32)                                                                             \
+    X(prefetched_step_wait, 0.0257)                                                                \
+    X(stalls, 1.26)                                                                                \
+    X(tail, 0.065)
 
 /* The launch is microseconds. Steps and starts are a block's cycles, a band's for each row of the
- * filter. Two blocks on a processor take pair_share of their time in turn. */
+ * filter. A processor's later blocks take later_share of its first one's time. */
 #define AW_ROWS_COSTS(X)                                                                           \
     X(launch, 5)                                                                                   \
     X(least_step, 350)                                                                             \
@@ -48,7 +51,7 @@
     X(band_weights_start, 400)                                                                     \
     X(mix_start, 1500)                                                                             \
     X(mix_weights_start, 1500)                                                                     \
-    X(pair_share, 0.8)                                                                             \
+    X(later_share, 0.9)                                                                            \
     X(memory_share, 0.95)                                                                          \
     X(weights_memory_share, 0.95)                                                                  \
     X(border_misses, 0.3)                                                                          \

@@ -11,7 +11,7 @@
 static const double slowness = 1.1, written_back = 0.46;
 
 enum { LONGEST_AXIS = 1 << 28, LONGEST_STEP = 1 << 10, MOST_TAPS = 1 << 16 };
-enum { OFFERS_OF_A_KERNEL = 5 };
+enum { OFFERS_OF_A_KERNEL = 8 };
 
 static aw_status check(const aw_conv_spec *conv) {
     if (conv->pass == AW_CONV_GRAD_BIAS)

@@ -96,7 +96,8 @@ static void add_element_variants(aw_variants *variants, const aw_device_info *de
 static bool has_planar_twin(const aw_variant *variant) {
     const aw_tile *tile = &variant->tile;
     return variant->dtype != AW_I8 && tile->rows == 128 &&
-           (tile->columns == 128 || tile->columns == 64);
+           (tile->columns == 128 || tile->columns == 64 ||
+            (tile->columns == 16 && !variant->wgrad));
 }
 
 aw_variants aw_variants_of(const aw_device_info *device, aw_dtype dtype, bool allow_tf32,

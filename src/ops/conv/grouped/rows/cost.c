@@ -46,10 +46,8 @@ static double memory_microseconds(const aw_rows_layout *layout, const aw_device_
 double aw_rows_microseconds(const aw_rows_layout *layout, const aw_device_info *device) {
     const aw_rows_kernel *kernel = layout->kernel;
     int64_t blocks = aw_ceil_div(layout->blocks, device->processors);
-    bool paired = kernel->resident > 1 && 2 * aw_rows_shared_bytes(kernel) <= device->shared_bytes;
-    int64_t in_pairs = paired ? blocks - blocks % 2 : 0;
     double life = block_cycles(layout, device) / aw_cycles_per_microsecond(device);
-    double running = life * ((double)(blocks - in_pairs) + fitted->pair_share * (double)in_pairs);
+    double running = life * (1 + fitted->later_share * (double)(blocks - 1));
     double summing =
         kernel->weights ? aw_partials_microseconds(layout->slide->conv, device, layout->splits) : 0;
     return fitted->launch + aw_slower_of(memory_microseconds(layout, device), running) +

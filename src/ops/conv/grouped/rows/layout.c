@@ -7,9 +7,22 @@
 /* A weight gradient's band is one chain of additions, whose rounding must stay small. */
 enum { LONGEST_BAND = 2048, MOST_STRIPS = 1 << 30 };
 
-int64_t aw_rows_shared_bytes(const aw_rows_kernel *kernel) {
-    int64_t rows = (int64_t)kernel->stages * AW_ROWS_ROW_BYTES(kernel->side);
-    return kernel->weights ? 2 * rows : rows + 2 * AW_ROWS_SUM_BYTES;
+static int64_t stage_bytes(const aw_rows_kernel *kernel) {
+    return (int64_t)(1 + kernel->weights) * AW_ROWS_ROW_BYTES(kernel->side);
+}
+
+static int64_t result_bytes(const aw_rows_kernel *kernel) {
+    return kernel->weights ? 0 : 2 * AW_ROWS_RESULT_BYTES;
+}
+
+int64_t aw_rows_stages(const aw_rows_kernel *kernel, const aw_device_info *device) {
+    bool wide = kernel->side > 3;
+    int wanted = kernel->weights ? (wide ? 6 : 5) : (wide ? 7 : 8);
+    return aw_min(wanted, (device->shared_bytes - result_bytes(kernel)) / stage_bytes(kernel));
+}
+
+int64_t aw_rows_shared_bytes(const aw_rows_kernel *kernel, const aw_device_info *device) {
+    return aw_rows_stages(kernel, device) * stage_bytes(kernel) + result_bytes(kernel);
 }
 
 bool aw_rows_lay_out(const aw_slide *slide, const aw_rows_kernel *kernel, int64_t bands,

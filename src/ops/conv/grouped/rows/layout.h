@@ -9,9 +9,7 @@
 typedef struct aw_rows_kernel {
     bool mixing;  /* groups within a unit of channels; or else depthwise */
     bool weights; /* the weight gradient */
-    int side, stages;
-    int resident; /* blocks that fit the registers of a processor */
-    int variant;
+    int side;
 } aw_rows_kernel;
 
 typedef struct aw_rows_layout {
@@ -21,7 +19,9 @@ typedef struct aw_rows_layout {
     int64_t blocks, splits;
 } aw_rows_layout;
 
-int64_t aw_rows_shared_bytes(const aw_rows_kernel *kernel);
+/* As many as help, or as fit: every card from sm_80 has room for four. */
+int64_t aw_rows_stages(const aw_rows_kernel *kernel, const aw_device_info *device);
+int64_t aw_rows_shared_bytes(const aw_rows_kernel *kernel, const aw_device_info *device);
 
 /* False where the rows do not make that many bands, or the launch would pass a limit. */
 bool aw_rows_lay_out(const aw_slide *slide, const aw_rows_kernel *kernel, int64_t bands,

@@ -13,8 +13,13 @@ typedef struct pixel_pair {
     u32 plane[PLANES];
 } pixel_pair;
 
-DEVICE u64 read_pixel(const char *row, int pixel) {
-    return *(const u64 *)(row + staged_at(pixel, wave_id() / 2) + wave_id() % 2 * 8);
+DEVICE int planes_at(int pixel) {
+    return rework(staged_at(pixel, wave_id() / 2) + wave_id() % 2 * PLANES * ELEMENT_BYTES);
+}
+
+/* The swizzle repeats after eight pixels. */
+DEVICE u64 read_pixel(const char *at, int eighths) {
+    return *(const u64 *)(at + eighths * 8 * PIXEL_BYTES);
 }
 
 DEVICE pixel_pair pair_up(u64 first, u64 second) {

@@ -5,6 +5,9 @@
  * block too. Each step brings in one row of every strip, STAGES - 1 steps ahead of its use, and
  * that row meets all SIDE rows of the filter at once. So each input is read from shared memory only
  * once.
+ *
+ * A step is bound by its instructions. Places in shared memory pass through `rework`, which keeps
+ * them in registers: the compiler would rather work them out again in every step.
  */
 #ifndef AW_OPS_CONV_GROUPED_ROWS_CUH
 #define AW_OPS_CONV_GROUPED_ROWS_CUH
@@ -15,6 +18,7 @@
 #include "tile/divide.cuh"
 #include "tile/masked.cuh"
 #include "tile/matrix.cuh"
+#include "tile/reread.cuh"
 
 #define THREADS AW_ROWS_THREADS
 #define CHANNELS AW_ROWS_CHANNELS
@@ -22,6 +26,9 @@
 #define COLUMNS AW_ROWS_COLUMNS
 #define SPAN (COLUMNS + SIDE - 1) /* a strip's pixels in a staged row */
 #define ROW_BYTES AW_ROWS_ROW_BYTES(SIDE)
+
+#define PIXEL_BYTES (CHANNELS * ELEMENT_BYTES)
+#define RESULTS 4 /* see slide.cuh */
 
 /* A thread moves one chunk of a pixel in each turn. */
 #define CHUNKS (CHANNELS / CHUNK_ELEMENTS)
@@ -57,16 +64,17 @@ DEVICE int own_chunk(void) {
     return (u32)thread_id() % CHUNKS;
 }
 
-/* The place in a tensor of this thread's chunk, at a column of one of the block's strips. */
+/* The place in a tensor of some channels, at a column of one of the block's strips. */
 typedef struct spot {
     int sample, channel, x;
     bool exists;
 } spot;
 
-DEVICE spot spot_of(const aw_rows_args *args, share ours, int strip, int column, int width) {
+DEVICE spot spot_of(const aw_rows_args *args, share ours, int strip, int column, int channel,
+                    int width) {
     u32 sample = ours.strip + strip;
     spot at;
-    at.channel = ours.channel + own_chunk() * CHUNK_ELEMENTS;
+    at.channel = ours.channel + channel;
     at.exists = sample < args->strips && at.channel < args->channels;
     at.x = take_digit(&sample, args->strips_across) * COLUMNS + column;
     at.exists &= (u32)at.x < (u32)width;
@@ -84,7 +92,7 @@ typedef struct feed {
     const element *from[TURNS];
     bool exists[TURNS];
     i64 row_step;
-    int y;
+    int y, to;
 } feed;
 
 /* Each strip begins `pad` columns early, and is `columns` wide. */
@@ -93,12 +101,14 @@ DEVICE feed feed_of(const aw_rows_args *args, share ours, const void *tensor,
     feed rows;
     UNROLL for (int turn = 0; turn < TURNS; turn++) {
         int column = (u32)own_pixel(turn) % SPAN;
-        spot at = spot_of(args, ours, (u32)own_pixel(turn) / SPAN, column - pad, width);
+        spot at = spot_of(args, ours, (u32)own_pixel(turn) / SPAN, column - pad,
+                          own_chunk() * CHUNK_ELEMENTS, width);
         rows.from[turn] = (const element *)tensor + spot_offset(strides, at, y);
         rows.exists[turn] = at.exists && column < columns;
     }
     rows.row_step = strides->space[1];
     rows.y = y;
+    rows.to = rework(staged_at(own_pixel(0), own_chunk()));
     return rows;
 }
 
@@ -111,9 +121,9 @@ DEVICE feed input_feed(const aw_rows_args *args, share ours, int y) {
 /* Starts to copy the next row. Rows before 0, and from `end` on, are zeros. */
 DEVICE void fetch_row(feed *rows, char *stage, int end) {
     bool inside = rows->y >= 0 && rows->y < end;
-    char *to = stage + staged_at(own_pixel(0), own_chunk());
+    char *to = stage + rows->to;
     UNROLL for (int turn = 0; turn < TURNS; turn++) {
-        if (turn + 1 < TURNS || own_pixel(turn) < STRIPS * SPAN)
+        if (turn + 1 < TURNS || rows->to + turn * THREADS * CHUNK_BYTES < ROW_BYTES)
             copy_chunk(to + turn * THREADS * CHUNK_BYTES, rows->from[turn],
                        inside && rows->exists[turn]);
         rows->from[turn] += rows->row_step;

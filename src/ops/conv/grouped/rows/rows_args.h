@@ -10,10 +10,11 @@
 #define AW_ROWS_STRIPS 8
 #define AW_ROWS_COLUMNS 16
 
-/* One row of all the strips in shared memory: of a tensor, with its border, and of sums. */
+/* One row of all the strips in shared memory: of a tensor, with its border, and of results. */
 #define AW_ROWS_ROW_BYTES(side)                                                                    \
     (AW_ROWS_STRIPS * (AW_ROWS_COLUMNS + (side)-1) * AW_ROWS_CHANNELS * 2)
-#define AW_ROWS_SUM_BYTES (AW_ROWS_STRIPS * AW_ROWS_COLUMNS * AW_ROWS_CHANNELS * 4)
+#define AW_ROWS_RESULT_PITCH 20 /* pixels between strips, which spreads them over the banks */
+#define AW_ROWS_RESULT_BYTES (AW_ROWS_STRIPS * AW_ROWS_RESULT_PITCH * AW_ROWS_CHANNELS * 2)
 
 typedef struct aw_rows_args {
     aw_slide_args slide;

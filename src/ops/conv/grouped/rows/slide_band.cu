@@ -6,7 +6,6 @@
  * column from t on, which spreads its reads over the banks.
  */
 #include "ops/conv/grouped/rows/planes.cuh"
-#include "ops/conv/grouped/rows/sums.cuh"
 
 typedef struct filter {
     u32 band[PLANES][SIDE][2];
@@ -35,24 +34,41 @@ DEVICE void load_filter(const aw_rows_args *args, share ours, filter *weights) {
     }
 }
 
-/* The lane's six columns. */
-typedef struct operands {
-    u64 pixel[6];
-} operands;
-
-DEVICE operands read_row(const char *row) {
-    int strip = lane_id() / 4, column = lane_id() % 4;
-    operands input;
-    UNROLL for (int i = 0; i < 6; i++) {
-        input.pixel[i] = column + 4 * i < SPAN ? read_pixel(row, strip * SPAN + column + 4 * i) : 0;
-    }
-    return input;
+DEVICE int result_strip(int) {
+    return lane_id() / 4;
 }
 
-DEVICE void add_row(sums *live, const operands *input, const filter *weights, char *finished) {
+DEVICE int result_column(int pixel) {
+    return lane_id() % 4 + 4 * pixel;
+}
+
+DEVICE int result_channel(void) {
+    return wave_id() * PLANES;
+}
+
+typedef struct reader {
+    int at[2];
+    bool reaches_last; /* its last column is still the strip's */
+} reader;
+
+DEVICE reader own_reader(void) {
+    int first = result_strip(0) * SPAN + result_column(0);
+    reader mine = {{planes_at(first), planes_at(first + 4)},
+                   result_column(SIDE > 4 ? 5 : 4) < SPAN};
+    return mine;
+}
+
+DEVICE void add_row(sums *live, const char *row, const reader *mine, const filter *weights,
+                    float values[RESULTS][RESULTS]) {
     pixel_pair eighths[3];
     UNROLL for (int i = 0; i < 3; i++) {
-        eighths[i] = pair_up(input->pixel[2 * i], input->pixel[2 * i + 1]);
+        u64 pixels[2] = {0, 0};
+        UNROLL for (int j = 0; j < 2; j++) {
+            int first = 8 * i + 4 * j;
+            if (first + 4 <= SPAN || (first < SPAN && mine->reaches_last))
+                pixels[j] = read_pixel(row + mine->at[j], i);
+        }
+        eighths[i] = pair_up(pixels[0], pixels[1]);
     }
     float oldest[PLANES][4];
     UNROLL for (int age = 0; age < SIDE; age++) {
@@ -66,10 +82,8 @@ DEVICE void add_row(sums *live, const operands *input, const filter *weights, ch
             multiply_half(to, a, weights->band[plane][SIDE - 1 - age]);
         }
     }
-    char *to = finished + sums_at(lane_id() / 4 * COLUMNS + lane_id() % 4, wave_id());
-    UNROLL for (int e = 0; e < 4; e++) {
-        store_sums(to + 4 * e * SUM_PIXEL_BYTES, oldest[0][e], oldest[1][e], oldest[2][e],
-                   oldest[3][e]);
+    UNROLL for (int i = 0; i < RESULTS * PLANES; i++) {
+        values[i / PLANES][i % PLANES] = oldest[i % PLANES][i / PLANES];
     }
 }
 

@@ -3,7 +3,6 @@
  * It relies on the fragments of tile/mma.cuh. The rows of a product are a strip's columns. Output
  * channels are renumbered so that each lane has four neighbours.
  */
-#include "ops/conv/grouped/rows/sums.cuh"
 #include "ops/conv/grouped/rows/units.cuh"
 #include "ops/conv/grouped/unit_filter.cuh"
 
@@ -27,38 +26,40 @@ DEVICE void load_filter(const aw_rows_args *args, share ours, filter *weights) {
     }
 }
 
-typedef struct operands {
-    a_fragment shifted[WAVE_STRIPS][SIDE];
-} operands;
-
-DEVICE operands read_row(const char *row) {
-    operands input;
-    UNROLL for (int i = 0; i < WAVE_STRIPS * SIDE; i++) {
-        ptx_ldmatrix_x4(input.shifted[i / SIDE][i % SIDE].words,
-                        quarter_line(row, i / SIDE, i % SIDE, lane_id() / 8 % 2, lane_id() / 16));
-    }
-    return input;
+DEVICE int result_strip(int pixel) {
+    return own_strip(pixel % 2);
 }
 
-DEVICE void add_row(sums *live, const operands *input, const filter *weights, char *finished) {
+DEVICE int result_column(int pixel) {
+    return sum_row(pixel & 2);
+}
+
+DEVICE int result_channel(void) {
+    return own_unit() * MMA_SIDE + lane_id() % 4 * RESULTS;
+}
+
+typedef shifts reader;
+#define own_reader own_shifts
+
+DEVICE void add_row(sums *live, const char *row, const reader *mine, const filter *weights,
+                    float values[RESULTS][RESULTS]) {
     UNROLL for (int strip = 0; strip < WAVE_STRIPS; strip++) {
         sum_fragment rows[SIDE];
         UNROLL for (int age = 0; age < SIDE; age++) {
             rows[age] = age < SIDE - 1 ? live->row[strip][age] : zero_sums();
         }
         UNROLL for (int x = 0; x < SIDE; x++) {
+            a_fragment a;
+            ptx_ldmatrix_x4(a.words, row + mine->at[strip][x]);
             UNROLL for (int age = 0; age < SIDE; age++) {
-                multiply(&rows[age], &input->shifted[strip][x], &weights->tap[(SIDE - 1 - age) * SIDE + x]);
+                multiply(&rows[age], &a, &weights->tap[(SIDE - 1 - age) * SIDE + x]);
             }
         }
         UNROLL for (int age = 1; age < SIDE; age++) {
             live->row[strip][age - 1] = rows[age];
         }
-        char *to = finished +
-                   sums_at(own_strip(strip) * COLUMNS + sum_row(0), 4 * own_unit() + lane_id() % 4);
-        UNROLL for (int half = 0; half < 2; half++) {
-            const float *sum = rows[0].elements + 2 * half;
-            store_sums(to + 8 * half * SUM_PIXEL_BYTES, sum[0], sum[1], sum[4], sum[5]);
+        UNROLL for (int e = 0; e < SUM_ELEMENTS; e++) {
+            values[strip + (e & 2)][e / 4 * 2 + e % 2] = rows[0].elements[e];
         }
     }
 }

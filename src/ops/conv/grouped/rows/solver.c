@@ -8,20 +8,11 @@
 enum { KERNEL, BANDS };
 enum { UNIT = 16, MOST_BANDS = 1 << 12 };
 
-/* Mixing, weights, side, stages, resident. A configuration names a row, so add new ones at the end.
- */
+/* Mixing, weights, side. A configuration names a row, so add new ones at the end. */
 static const aw_rows_kernel rows_kernels[] = {
-    {false, false, 3, 5, 2}, {false, false, 5, 6, 1}, {false, false, 7, 6, 1},
-    {true, false, 3, 6, 1},  {false, true, 3, 5, 2},  {false, true, 5, 5, 1},
-    {false, true, 7, 6, 1},  {true, true, 3, 5, 1},
-    {false, false, 3, 5, 2, 1}, {false, false, 3, 5, 2, 2}, {false, false, 7, 6, 1, 1}, {false, false, 7, 6, 1, 2},
-    {true, false, 3, 6, 1, 1}, {true, false, 3, 6, 1, 2}, {false, true, 3, 5, 2, 1}, {false, true, 7, 6, 1, 1}, {true, true, 3, 5, 1, 1},
-    {false, false, 7, 4, 1, 2}, {true, false, 3, 4, 1, 2}, {false, true, 7, 4, 1, 1}, {true, true, 3, 4, 1, 1},
+    {false, false, 3}, {false, false, 5}, {false, false, 7}, {true, false, 3},
+    {false, true, 3},  {false, true, 5},  {false, true, 7},  {true, true, 3},
 };
-
-static bool is_compiled(const aw_rows_kernel *kernel, const aw_device_info *device) {
-    return aw_has_async_copy(device) && aw_rows_shared_bytes(kernel) <= device->shared_bytes;
-}
 
 static bool has_chunks(const aw_slide *slide, const aw_conv_view *view) {
     return aw_vector_length(view, true, slide->groups * slide->in_channels) * 2 == AW_VECTOR_BYTES;
@@ -55,7 +46,7 @@ static aw_status offer(const aw_problem *problem, const aw_device_info *device, 
     aw_slide slide;
     AW_TRY(rows_slide_of(problem, device, &slide));
     for (int i = 0; i < AW_COUNT(rows_kernels); i++) {
-        if (!is_compiled(&rows_kernels[i], device) || !suits(&rows_kernels[i], &slide))
+        if (!suits(&rows_kernels[i], &slide))
             continue;
         int64_t height = slide.axis[1].out;
         for (int64_t bands = 1; bands <= aw_min(height, MOST_BANDS);
@@ -70,7 +61,8 @@ static aw_status offer(const aw_problem *problem, const aw_device_info *device, 
                          : AW_REFUSE("it takes depthwise filters to 7x7, and others to 3x3");
 }
 
-static aw_kernel_spec kernel_of(const aw_rows_kernel *kernel, aw_dtype dtype) {
+static aw_kernel_spec kernel_of(const aw_rows_kernel *kernel, const aw_device_info *device,
+                                aw_dtype dtype) {
 #define NAMED(name)                                                                                \
     { "ops/conv/grouped/rows/" name ".cu", "rows_" name }
     static const aw_kernel_spec named[2][2] = {{NAMED("slide_band"), NAMED("weights_band")},
@@ -78,9 +70,7 @@ static aw_kernel_spec kernel_of(const aw_rows_kernel *kernel, aw_dtype dtype) {
     aw_kernel_spec spec = named[kernel->mixing][kernel->weights];
     aw_kernel_define(&spec, "ELEMENT", dtype);
     aw_kernel_define(&spec, "SIDE", kernel->side);
-    aw_kernel_define(&spec, "STAGES", kernel->stages);
-    aw_kernel_define(&spec, "RESIDENT", kernel->resident);
-    aw_kernel_define(&spec, "VARIANT", kernel->variant);
+    aw_kernel_define(&spec, "STAGES", aw_rows_stages(kernel, device));
     return spec;
 }
 
@@ -92,10 +82,10 @@ static aw_status build(const aw_problem *problem, const aw_device_info *device,
     AW_TRY(rows_slide_of(problem, device, &slide));
     if (!aw_rows_lay_out(&slide, kernel, config->value[BANDS], &layout))
         return AW_REFUSE("the configuration does not suit the problem");
-    aw_step step = {.kernel = kernel_of(kernel, slide.conv->dtype),
+    aw_step step = {.kernel = kernel_of(kernel, device, slide.conv->dtype),
                     .shape = {.grid = {(uint32_t)layout.blocks, 1, 1},
                               .threads = AW_ROWS_THREADS,
-                              .shared_bytes = (uint32_t)aw_rows_shared_bytes(kernel),
+                              .shared_bytes = (uint32_t)aw_rows_shared_bytes(kernel, device),
                               .early_start = true},
                     .arguments = &layout.args,
                     .argument_bytes = sizeof layout.args};
@@ -107,9 +97,8 @@ static aw_status kernels(const aw_device_info *device, aw_kernel_visitor visit, 
         aw_kernel_spec spec = aw_partials_kernel(dtype);
         AW_TRY(visit(context, &spec));
         for (int i = 0; i < AW_COUNT(rows_kernels); i++) {
-            spec = kernel_of(&rows_kernels[i], dtype);
-            if (is_compiled(&rows_kernels[i], device))
-                AW_TRY(visit(context, &spec));
+            spec = kernel_of(&rows_kernels[i], device, dtype);
+            AW_TRY(visit(context, &spec));
         }
     }
     return AW_OK;

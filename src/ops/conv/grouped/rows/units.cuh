@@ -18,11 +18,25 @@ DEVICE int own_strip(int index) {
     return wave_id() % UNIT_WAVES * WAVE_STRIPS + index;
 }
 
-/* This lane's part in loading 16 columns of the unit, from column `first` on. Its quarter of them
- * is 8 columns `along`, and 8 channels `deeper`. */
-DEVICE const char *quarter_line(const char *row, int strip, int first, int along, int deeper) {
-    return row + staged_at(own_strip(strip) * SPAN + first + along * 8 + lane_id() % 8,
-                           2 * own_unit() + deeper);
+/* This lane's line in loading 16 columns of the unit in a staged row, from column `first` on. Its
+ * quarter of them is 8 columns `along`, and 8 channels `deeper`. */
+DEVICE int quarter_at(int strip, int first, int along, int deeper) {
+    return rework(staged_at(own_strip(strip) * SPAN + first + along * 8 + lane_id() % 8,
+                            2 * own_unit() + deeper));
+}
+
+/* For the input, at each tap of a row. */
+typedef struct shifts {
+    int at[WAVE_STRIPS][SIDE];
+} shifts;
+
+DEVICE shifts own_shifts(void) {
+    shifts mine;
+    UNROLL for (int i = 0; i < WAVE_STRIPS * SIDE; i++) {
+        mine.at[i / SIDE][i % SIDE] =
+            quarter_at(i / SIDE, i % SIDE, lane_id() / 8 % 2, lane_id() / 16);
+    }
+    return mine;
 }
 
 #endif

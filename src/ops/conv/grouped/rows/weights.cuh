@@ -2,11 +2,11 @@
  * output's gradient, and a block's total is one split's partial sum.
  *
  * A product's file includes this one last, after it defines the filter's `sums`, the `gradients` of
- * one row, and these:
+ * one row, a `reader`, and these:
  *
- *     read_rows         makes `operands` of a stage, a step ahead of their use
- *     gradients_of      takes those from them
- *     add_row           adds their input, times the gradients of each age
+ *     own_reader        where the thread reads any staged row
+ *     read_gradients    takes them from a staged row
+ *     add_row           adds a staged row of the input, times the gradients of each age
  *     write_sums        may use all of shared memory
  */
 #ifndef AW_OPS_CONV_GROUPED_ROWS_WEIGHTS_CUH
@@ -14,7 +14,7 @@
 
 #define STAGE_BYTES (2 * ROW_BYTES)
 
-KERNEL(THREADS, RESIDENT) ENTRY(const aw_rows_args given) {
+KERNEL(THREADS, 1) ENTRY(const aw_rows_args given) {
     const aw_rows_args *args = arguments_at(given);
     const aw_epilogue_args *output = &args->slide.epilogue;
     share ours = block_share(args);
@@ -31,36 +31,23 @@ KERNEL(THREADS, RESIDENT) ENTRY(const aw_rows_args given) {
         copies_commit();
     }
 
-    /* What a step reads from shared memory arrives while it multiplies. */
+    reader mine = own_reader();
     sums total = {};
     gradients live[SIDE] = {};
     int reading = 0, filling = (STAGES - 1) * STAGE_BYTES;
-    copies_wait(STAGES - 2);
-    barrier();
-    operands next = read_rows(shared_memory(), shared_memory() + ROW_BYTES);
     ROLLED for (int left = end - top; left > 0; left--) {
-        operands current = next;
-        char *freed = shared_memory() + filling;
-        filling = reading;
-        reading = reading == (STAGES - 1) * STAGE_BYTES ? 0 : reading + STAGE_BYTES;
-        copies_wait(STAGES - 3);
+        copies_wait(STAGES - 2);
         barrier();
-        next = read_rows(shared_memory() + reading, shared_memory() + reading + ROW_BYTES);
-#if VARIANT == 0
-        fetch_row(&inputs, freed, end);
-        fetch_row(&outputs, freed + ROW_BYTES, ours.y + ours.rows);
+        fetch_row(&inputs, shared_memory() + filling, end);
+        fetch_row(&outputs, shared_memory() + filling + ROW_BYTES, ours.y + ours.rows);
         copies_commit();
-#endif
         UNROLL for (int age = SIDE - 1; age > 0; age--) {
             live[age] = live[age - 1];
         }
-        live[0] = gradients_of(&current);
-        add_row(&total, &current, live);
-#if VARIANT == 1
-        fetch_row(&inputs, freed, end);
-        fetch_row(&outputs, freed + ROW_BYTES, ours.y + ours.rows);
-        copies_commit();
-#endif
+        read_gradients(&live[0], shared_memory() + reading + ROW_BYTES, &mine);
+        add_row(&total, shared_memory() + reading, &mine, live);
+        filling = reading;
+        reading = reading == (STAGES - 1) * STAGE_BYTES ? 0 : reading + STAGE_BYTES;
     }
     copies_wait(0);
     write_sums(args, ours, &total, args->slide.partials + ours.split * args->slide.partial_pitch);

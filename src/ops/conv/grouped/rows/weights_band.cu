@@ -14,40 +14,29 @@ typedef struct gradients {
     u32 plane[PLANES][2];
 } gradients;
 
-/* Every eighth column of the lane's two strips. What lies past a strip's end reaches only diagonals
- * that are no tap's. */
-typedef struct operands {
-    u64 input[3][2], output[2][2];
-} operands;
+typedef int reader;
 
-DEVICE operands read_rows(const char *input, const char *output) {
-    operands both;
-    UNROLL for (int i = 0; i < 6; i++) {
-        int pixel = lane_id() % 4 * SPAN + lane_id() / 4, eighth = i / 2, strip = i % 2;
-        int further = 8 * eighth * CHUNKS * CHUNK_BYTES + strip * ROW_BYTES / 2;
-        both.input[eighth][strip] = read_pixel(input + further, pixel);
-        if (eighth < 2)
-            both.output[eighth][strip] = read_pixel(output + further, pixel);
-    }
-    return both;
+DEVICE reader own_reader(void) {
+    return planes_at(lane_id() % 4 * SPAN + lane_id() / 4);
 }
 
-DEVICE gradients gradients_of(const operands *both) {
-    gradients row;
+/* What lies past a strip's end reaches only diagonals that are no tap's. */
+DEVICE pixel_pair read_columns(const char *at, int eighths) {
+    return pair_up(read_pixel(at, eighths), read_pixel(at + ROW_BYTES / 2, eighths));
+}
+
+DEVICE void read_gradients(gradients *to, const char *row, const reader *mine) {
     UNROLL for (int half = 0; half < 2; half++) {
-        pixel_pair pair = pair_up(both->output[half][0], both->output[half][1]);
+        pixel_pair pair = read_columns(row + *mine, half);
         UNROLL for (int plane = 0; plane < PLANES; plane++) {
-            row.plane[plane][half] = pair.plane[plane];
+            to->plane[plane][half] = pair.plane[plane];
         }
     }
-    return row;
 }
 
-DEVICE void add_row(sums *total, const operands *both, const gradients live[SIDE]) {
-    pixel_pair eighths[3];
-    UNROLL for (int i = 0; i < 3; i++) {
-        eighths[i] = pair_up(both->input[i][0], both->input[i][1]);
-    }
+DEVICE void add_row(sums *total, const char *row, const reader *mine, const gradients live[SIDE]) {
+    row += *mine;
+    pixel_pair eighths[3] = {read_columns(row, 0), read_columns(row, 1), read_columns(row, 2)};
     UNROLL for (int plane = 0; plane < PLANES; plane++) {
         u32 a[4] = {eighths[0].plane[plane], eighths[1].plane[plane], eighths[1].plane[plane],
                     eighths[2].plane[plane]};

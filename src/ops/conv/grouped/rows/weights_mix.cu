@@ -15,50 +15,50 @@ typedef struct gradients {
     a_fragment strip[WAVE_STRIPS];
 } gradients;
 
-typedef struct operands {
-    b_fragment shifted[WAVE_STRIPS][SIDE];
-    gradients output;
-} operands;
+typedef struct reader {
+    shifts input;
+    int output[WAVE_STRIPS];
+} reader;
 
-DEVICE operands read_rows(const char *input, const char *output) {
-    int odd = lane_id() / 8 % 2, late = lane_id() / 16;
-    operands both;
+DEVICE reader own_reader(void) {
+    reader mine = {own_shifts()};
     UNROLL for (int strip = 0; strip < WAVE_STRIPS; strip++) {
-        ptx_ldmatrix_x4_trans(both.output.strip[strip].words,
-                              quarter_line(output, strip, 0, late, odd));
-        UNROLL for (int x = 0; x < SIDE; x++) {
-            ptx_ldmatrix_x4_trans(both.shifted[strip][x].words,
-                                  quarter_line(input, strip, x, odd, late));
-        }
+        mine.output[strip] = quarter_at(strip, 0, lane_id() / 16, lane_id() / 8 % 2);
     }
-    return both;
+    return mine;
 }
 
-DEVICE gradients gradients_of(const operands *both) {
-    return both->output;
+DEVICE void read_gradients(gradients *to, const char *row, const reader *mine) {
+    UNROLL for (int strip = 0; strip < WAVE_STRIPS; strip++) {
+        ptx_ldmatrix_x4_trans(to->strip[strip].words, row + mine->output[strip]);
+    }
 }
 
-DEVICE void add_row(sums *total, const operands *both, const gradients live[SIDE]) {
-    UNROLL for (int i = 0; i < WAVE_STRIPS * TAPS; i++) {
-        int strip = i / TAPS, tap = i % TAPS;
-        multiply(&total->tap[tap], &live[tap / SIDE].strip[strip], &both->shifted[strip][tap % SIDE]);
+DEVICE void add_row(sums *total, const char *row, const reader *mine, const gradients live[SIDE]) {
+    UNROLL for (int i = 0; i < WAVE_STRIPS * SIDE; i++) {
+        int strip = i / SIDE, x = i % SIDE;
+        b_fragment b;
+        ptx_ldmatrix_x4_trans(b.words, row + mine->input.at[strip][x]);
+        UNROLL for (int y = 0; y < SIDE; y++) {
+            multiply(&total->tap[y * SIDE + x], &live[y].strip[strip], &b);
+        }
     }
 }
 
 /* A unit's waves meet in shared memory, and each then adds up some halves of their fragments. */
 DEVICE void write_sums(const aw_rows_args *args, share ours, const sums *total, float *partials) {
-    chunk_view *kept = (chunk_view *)shared_memory() + lane_id();
+    chunk_view *held = (chunk_view *)shared_memory() + lane_id();
     barrier();
     UNROLL for (int half = 0; half < TAPS * 2; half++) {
         chunk_view four;
         UNROLL for (int e = 0; e < CHUNK_SUMS; e++) {
             four.sums[e] = total->tap[half / 2].elements[half % 2 * CHUNK_SUMS + e];
         }
-        kept[wave_id() * KEPT_CHUNKS + half * AW_WAVE_SIZE].whole = four.whole;
+        held[wave_id() * KEPT_CHUNKS + half * AW_WAVE_SIZE].whole = four.whole;
     }
     barrier();
 
-    kept += own_unit() * UNIT_WAVES * KEPT_CHUNKS;
+    held += own_unit() * UNIT_WAVES * KEPT_CHUNKS;
     int height = args->slide.axis[1].filter, width = args->slide.axis[2].filter;
     int size = args->group.value; /* a power of two */
     UNROLL for (int turn = 0; turn < CEIL_DIV(TAPS * 2, UNIT_WAVES); turn++) {
@@ -68,7 +68,7 @@ DEVICE void write_sums(const aw_rows_args *args, share ours, const sums *total, 
             continue;
         float sum[CHUNK_SUMS] = {0};
         UNROLL for (int wave = 0; wave < UNIT_WAVES; wave++) {
-            chunk_view four = {kept[wave * KEPT_CHUNKS + half * AW_WAVE_SIZE].whole};
+            chunk_view four = {held[wave * KEPT_CHUNKS + half * AW_WAVE_SIZE].whole};
             UNROLL for (int e = 0; e < CHUNK_SUMS; e++) {
                 sum[e] += four.sums[e];
             }

@@ -134,12 +134,29 @@ static void offer_window(const aw_slide *slide, const aw_device_info *device, in
         offer_teams(slide, device, index, aw_min(counts[i], most), offers);
 }
 
+static bool serves(const aw_window *window, const aw_slide *slide, const aw_device_info *device) {
+    return suits_filter(window, slide) && suits_channels(window, slide) &&
+           is_compiled(window, device, slide->conv->dtype);
+}
+
+/* Where a window of multiply-adds holds the whole filter, no larger one can be faster. */
+static const aw_window *snuggest(const aw_slide *slide, const aw_device_info *device) {
+    const aw_window *best = NULL;
+    for (const aw_window *w = windows; w < windows + AW_COUNT(windows); w++)
+        if (w->product == FMA && w->job != PIECES && slide->axis[1].filter <= w->height &&
+            slide->axis[2].filter <= w->width && serves(w, slide, device) &&
+            (!best || w->height * w->width < best->height * best->width))
+            best = w;
+    return best;
+}
+
 static aw_status offer(const aw_problem *problem, const aw_device_info *device, aw_offers *offers) {
     aw_slide slide;
     AW_TRY(window_slide_of(problem, &slide));
+    const aw_window *snug = snuggest(&slide, device);
     for (int i = 0; i < AW_COUNT(windows); i++)
-        if (is_compiled(&windows[i], device, slide.conv->dtype) &&
-            suits_channels(&windows[i], &slide) && suits_filter(&windows[i], &slide))
+        if ((!snug || snug == &windows[i] || windows[i].product != FMA) &&
+            serves(&windows[i], &slide, device))
             offer_window(&slide, device, i, offers);
     return offers->count ? AW_OK
                          : AW_REFUSE("no compiled window suits these groups, filter and stride");

@@ -9,33 +9,35 @@
  * are microseconds, stalls is how much slower a lone wave runs, and the tail is the share of a
  * block's life that overlaps nothing. */
 #define AW_WINDOW_COSTS(X)                                                                         \
-    X(per_thread, 553)                                                                             \
-    X(per_patch, 268)                                                                              \
+    X(per_thread, 573)                                                                             \
+    X(per_patch, 232)                                                                              \
     X(per_piece, 120)                                                                              \
-    X(per_access, 10.3)                                                                            \
-    X(per_matrix_access, 29.6)                                                                     \
-    X(per_kept_sum, 3.66)                                                                          \
-    X(per_summed_weight, 14.4)                                                                     \
-    X(per_staged_weight, 0.216)                                                                    \
+    X(per_access, 10.4)                                                                            \
+    X(per_matrix_access, 30.1)                                                                     \
+    X(per_kept_sum, 3.7)                                                                           \
+    X(per_summed_weight, 15.2)                                                                     \
+    X(per_staged_weight, 0.193)                                                                    \
     X(fma_slowness, 1.16)                                                                          \
-    X(matrix_slowness, 0.7)                                                                        \
-    X(per_line, 2.4)                                                                               \
-    X(border_misses, 0.0147)                                                                       \
-    X(sector_misses, 0.235)                                                                        \
-    X(prefetch_misses, 0.412)                                                                      \
-    X(gradient_prefetch_misses, 0.117)                                                             \
-    X(cache_reach, 0.425)                                                                          \
-    X(piece_misses, 2.29)                                                                          \
-    X(unprefetched_loss, 0.144)                                                                    \
-    X(drift_loss, 0.00724)                                                                         \
-    X(last_round_loss, 0.0258)                                                                     \
-    X(memory_share, 0.928)                                                                         \
-    X(launch, 5.15)                                                                                \
-    X(patch_wait, 0.647)                                                                           \
-    X(step_wait, 0.32)                                                                             \
-    X(prefetched_step_wait, 0.0257)                                                                \
-    X(stalls, 1.26)                                                                                \
-    X(tail, 0.065)
+    X(matrix_slowness, 0.723)                                                                      \
+    X(per_line, 2.26)                                                                              \
+    X(border_misses, 0.0152)                                                                       \
+    X(sector_misses, 0.249)                                                                        \
+    X(prefetch_misses, 0.492)                                                                      \
+    X(gradient_prefetch_misses, 0.106)                                                             \
+    X(cache_reach, 0.73)                                                                           \
+    X(piece_misses, 1.9)                                                                           \
+    X(unprefetched_loss, 0.16)                                                                     \
+    X(strided_prefetch_misses, 0.0948)                                                             \
+    X(spread_drift_loss, 0.0409)                                                                   \
+    X(drift_loss, 0.00585)                                                                         \
+    X(last_round_loss, 0.0229)                                                                     \
+    X(memory_share, 0.92)                                                                          \
+    X(launch, 5.39)                                                                                \
+    X(patch_wait, 0.53)                                                                            \
+    X(step_wait, 0.359)                                                                            \
+    X(prefetched_step_wait, 0.0314)                                                                \
+    X(stalls, 1.25)                                                                                \
+    X(tail, 0.0475)
 
 /* The launch is microseconds. Steps and starts are a block's cycles, a band's for each row of the
  * filter. A processor's later blocks take later_share of its first one's time. */

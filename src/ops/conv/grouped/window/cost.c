@@ -64,10 +64,15 @@ static double memory_microseconds(const aw_window_layout *layout, const aw_devic
     misses += args->foresight ? aw_window_costs.prefetch_misses * scattered +
                                     aw_window_costs.gradient_prefetch_misses * weights
                               : aw_window_costs.unprefetched_loss;
-    /* Long walks drift apart in memory, and the last of them leave it idle. */
+    if (args->foresight && window->down > 1)
+        misses += aw_window_costs.strided_prefetch_misses;
+
+    /* Long walks drift apart in memory, which slows writing most, and the last leave it idle. */
+    double drift_loss =
+        window->up > 1 ? aw_window_costs.spread_drift_loss : aw_window_costs.drift_loss;
     double rounds =
         (double)(layout->blocks * layout->splits) / (device->processors * window->resident);
-    misses += aw_window_costs.drift_loss * sqrt(thread->steps / thread->patches) +
+    misses += drift_loss * sqrt(thread->steps / thread->patches) +
               aw_window_costs.last_round_loss * ceil(rounds) / (rounds * (1 + rounds));
     double once = aw_slide_memory_microseconds(layout->slide, device);
     double cache = (double)device->cache_bytes / aw_bytes_per_microsecond(device);

@@ -47,6 +47,7 @@ def poolings(dtype: str, layout: str) -> Iterator[Case]:
         ("max", image, 2, 2, 0),
         ("max", image, 3, 2, 1),
         ("padded_mean", image, 2, 2, 0),
+        ("max", image, 3, 1, 1),
         ("mean", image, 3, 1, 1),
         ("mean", features, 7, 1, 0),
     ):
@@ -74,6 +75,7 @@ def batch_norms(dtype: str, layout: str) -> Iterator[Case]:
 def copy_bandwidth() -> float:
     """Bytes read and written in a second, by PyTorch's copy of 1 GiB."""
     import torch  # noqa: PLC0415
+
     from timing import GpuClock  # noqa: PLC0415
 
     source = torch.randn(2**28, device="cuda")

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import torch
-from timing import Clock, CpuClock, GpuClock, Work
 
 import anywave
+from timing import Clock, CpuClock, GpuClock, Work
 
 Shape = tuple[int, int]
 

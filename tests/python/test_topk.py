@@ -57,7 +57,7 @@ def test_bad_arguments_are_named(x, k, error, words):
 
 
 def test_the_benchmark_checks_and_reports(build):
-    flags = "--device cpu --shapes 3x500 -k 7 --budget 0".split()
+    flags = ["--device=cpu", "--shapes=3x500", "-k7", "--budget=0"]
     command = [sys.executable, build.parent / "bench/topk.py", *flags]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert "k=7" in printed

@@ -14,7 +14,7 @@ enum {
     TEAM
 }; /* a method below; channels in a run; threads that share a window */
 enum { ANY_WINDOW, TILES, PLANES };
-enum { LARGEST_TEAM = 32 };
+enum { LARGEST_TEAM = 32, GATHERED_POSITIONS = 4 };
 
 typedef struct square {
     int window, stride, pad;
@@ -22,7 +22,8 @@ typedef struct square {
 
 static const square squares[] = {{2, 2, 0}, {3, 2, 1}, {3, 1, 1}};
 
-static aw_kernel_spec kernel_of(int pass, int dtype, int method, int channels, square side) {
+static aw_kernel_spec kernel_of(int pass, int dtype, int method, int channels, square side,
+                                bool selects) {
     static const aw_kernel_spec files[][2] = {
         [ANY_WINDOW] = {{"ops/pooling/forward.cu", "pooling_forward"},
                         {"ops/pooling/backward.cu", "pooling_backward"}},
@@ -39,11 +40,19 @@ static aw_kernel_spec kernel_of(int pass, int dtype, int method, int channels, s
         aw_kernel_define(&kernel, "STRIDE", side.stride);
         aw_kernel_define(&kernel, "PAD", side.pad);
     }
+    if (method == TILES && side.stride == 1)
+        aw_kernel_define(&kernel, "SELECTS", selects);
     return kernel;
 }
 
 static int chunk_elements(int dtype) {
     return AW_VECTOR_BYTES / (int)aw_dtype_size((aw_dtype)dtype);
+}
+
+/* The channels of a tile that has them adjacent: a chunk, or what overlapping maxima have the
+ * registers for. */
+static int tile_channels(int dtype, int stride, bool selects) {
+    return stride == 1 && selects ? 4 : chunk_elements(dtype);
 }
 
 /* With runs of channels, a tile of one output is no better than the kernel for any window. */
@@ -131,7 +140,9 @@ static aw_status offer(const aw_problem *problem, const aw_device_info *device, 
                    ((double)aw_tensor_elements(aw_spec_tensor(spec, X)) +
                     (double)aw_tensor_elements(aw_spec_tensor(spec, Y)));
     double with_runs = aw_gpu_pass_microseconds(device, 1, bytes);
-    for (int channels = chunk_elements(shape.dtype); channels; channels = channels > 1)
+    for (int channels =
+             tile_channels(shape.dtype, shape.axis[2].stride, shape.mode == AW_POOLING_MAX);
+         channels; channels = channels > 1)
         if (has_tiles(spec, &shape, channels))
             aw_offers_add(offers, (aw_offer){{{TILES, channels, 1}}, with_runs});
     if (has_planes(spec, &shape))
@@ -147,6 +158,8 @@ static aw_status offer(const aw_problem *problem, const aw_device_info *device, 
 
 /* The positions of the tensor that is written which a turn takes along axis i. */
 static int positions_of(const aw_spec *spec, const aw_config *config, int i, int stride) {
+    if (config->value[METHOD] == ANY_WINDOW && spec->pass == AW_POOLING_BACKWARD && i == 2)
+        return GATHERED_POSITIONS;
     if (config->value[METHOD] != TILES || i == 0)
         return 1;
     int of_x = i == 2 && config->value[CHANNELS] == 1 ? AW_RUN : AW_POOLING_TILE;
@@ -176,7 +189,8 @@ static aw_status build(const aw_problem *problem, const aw_device_info *device,
     if (method == PLANES && pass == AW_POOLING_BACKWARD)
         args.turns = aw_ceil_div(args.turns, AW_POOLING_PLANE_CHUNKS * chunk_elements(shape.dtype));
     aw_step step = {
-        kernel_of(pass, shape.dtype, method, config->value[CHANNELS], side_of(&shape.axis[2])),
+        kernel_of(pass, shape.dtype, method, config->value[CHANNELS], side_of(&shape.axis[2]),
+                  shape.mode == AW_POOLING_MAX),
         aw_pass_shape(aw_ceil_div(args.turns, AW_PASS_THREADS / config->value[TEAM]), 0),
         .arguments = &args, .argument_bytes = sizeof args};
     aw_step_bind(&step, &args.x, aw_spec_place(spec, X));
@@ -186,15 +200,17 @@ static aw_status build(const aw_problem *problem, const aw_device_info *device,
 }
 
 static aw_status visit_pass(int pass, int dtype, aw_kernel_visitor visit, void *context) {
-    const aw_kernel_spec plain[] = {kernel_of(pass, dtype, ANY_WINDOW, 1, (square){0}),
-                                    kernel_of(pass, dtype, ANY_WINDOW, AW_RUN, (square){0}),
-                                    kernel_of(pass, dtype, PLANES, 1, (square){0})};
+    const aw_kernel_spec plain[] = {kernel_of(pass, dtype, ANY_WINDOW, 1, (square){0}, false),
+                                    kernel_of(pass, dtype, ANY_WINDOW, AW_RUN, (square){0}, false),
+                                    kernel_of(pass, dtype, PLANES, 1, (square){0}, false)};
     for (int i = 0; i < AW_COUNT(plain); i++)
         AW_TRY(visit(context, &plain[i]));
-    for (int i = 0; i < 2 * AW_COUNT(squares); i++) {
-        int channels = i % 2 ? chunk_elements(dtype) : 1;
-        aw_kernel_spec kernel = kernel_of(pass, dtype, TILES, channels, squares[i / 2]);
-        if (tiles_pay(pass, channels, squares[i / 2]))
+    for (int i = 0; i < 4 * AW_COUNT(squares); i++) {
+        square side = squares[i / 4];
+        bool selects = i / 2 % 2;
+        int channels = i % 2 ? tile_channels(dtype, side.stride, selects) : 1;
+        aw_kernel_spec kernel = kernel_of(pass, dtype, TILES, channels, side, selects);
+        if (tiles_pay(pass, channels, side) && (side.stride == 1 || !selects))
             AW_TRY(visit(context, &kernel));
     }
     return AW_OK;

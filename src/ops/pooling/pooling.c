@@ -16,7 +16,10 @@ static const char *const passes[] = {"fwd", "bwd", NULL};
 static const char *const modes[] = {"max", "mean", "padded_mean", NULL};
 
 #define AXIS_FIELD(member, axis, usual)                                                            \
-    { #member #axis, offsetof(aw_pooling_desc, member[axis]), AW_FIELD_COUNT, usual }
+    {                                                                                              \
+#member #axis, offsetof(aw_pooling_desc, member) + (axis) * sizeof(int64_t),               \
+            AW_FIELD_COUNT, usual                                                                  \
+    }
 #define AXIS_FIELDS(axis)                                                                          \
     AXIS_FIELD(window, axis, 1), AXIS_FIELD(stride, axis, 1), AXIS_FIELD(pad_low, axis, 0),        \
         AXIS_FIELD(pad_high, axis, 0)

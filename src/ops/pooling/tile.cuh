@@ -16,6 +16,14 @@
 
 #include "ops/pooling/group.cuh"
 
+/* Overlapping maxima take many registers, so with a stride of 1 the means have kernels apart. */
+#if STRIDE == 1
+#define RESIDENT_BLOCKS (SELECTS ? 1 : LANES == 1 && ELEMENT_BYTES == 2 ? 3 : 2)
+#else
+#define SELECTS (args->shape.mode == MAXIMUM)
+#define RESIDENT_BLOCKS 2
+#endif
+
 DEVICE bool is_inside(const aw_pooling_args *args, int t, int i, int position) {
     return (u32)position < (u32)args->shape.axis[i].size[t];
 }

@@ -43,7 +43,8 @@ DEVICE void gather_tile(float sums[ROWS][COLUMNS * LANES], int index_bytes,
     }
 }
 
-KERNEL(AW_PASS_THREADS, STRIDE == 1 ? 1 : 2) pooling_tile_backward(const aw_pooling_args given) {
+KERNEL(AW_PASS_THREADS, STRIDE == 1 && LANES == AW_RUN ? 1 : RESIDENT_BLOCKS)
+pooling_tile_backward(const aw_pooling_args given) {
     const aw_pooling_args *args = arguments_at(given);
     i64 turn = block_index() * AW_PASS_THREADS + thread_id();
     let_next_kernel_start();
@@ -52,17 +53,22 @@ KERNEL(AW_PASS_THREADS, STRIDE == 1 ? 1 : 2) pooling_tile_backward(const aw_pool
     seat mine = seat_of(args, turn, LANES);
     float sums[ROWS][COLUMNS * LANES] = {{0}};
     wait_for_previous_kernel();
-    if (args->shape.index_bytes == 4)
-        gather_tile(sums, 4, args, &mine);
-    else if (args->shape.index_bytes)
-        gather_tile(sums, 1, args, &mine);
-    else
+    if (!SELECTS)
         gather_tile(sums, 0, args, &mine);
-    UNROLL for (int n = 0; n < ROWS * COLUMNS * LANES; n += CHUNK_ELEMENTS) {
+    else if (args->shape.index_bytes == 4)
+        gather_tile(sums, 4, args, &mine);
+    else
+        gather_tile(sums, 1, args, &mine);
+    const int run = LANES > 1 ? LANES : COLUMNS;
+    UNROLL for (int n = 0; n < ROWS * COLUMNS * LANES; n += run) {
         int r = n / (COLUMNS * LANES), i = n % (COLUMNS * LANES);
         int row = mine.at[1] * ROWS + r, column = mine.at[2] * COLUMNS + i / LANES;
-        if (is_inside(args, X, 1, row) && is_inside(args, X, 2, column))
-            *(chunk *)((element *)args->x + offset_of(args, &mine, X, mine.at[0], row, column)) =
-                narrow_chunk(&sums[r][i]);
+        if (!is_inside(args, X, 1, row) || !is_inside(args, X, 2, column))
+            continue;
+        offset at = offset_of(args, &mine, X, mine.at[0], row, column);
+        if (LANES > 1)
+            store_group(args->x, at, &sums[r][i]);
+        else
+            store_run(sums[r], COLUMNS, ELEMENT, args->x, at);
     }
 }

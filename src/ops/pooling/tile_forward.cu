@@ -74,7 +74,8 @@ DEVICE void pool_tile(bool maximum, const aw_pooling_args *args, const seat *min
     }
 }
 
-KERNEL(AW_PASS_THREADS, STRIDE == 1 ? 1 : 4) pooling_tile_forward(const aw_pooling_args given) {
+KERNEL(AW_PASS_THREADS, STRIDE == 1 ? RESIDENT_BLOCKS : 4)
+pooling_tile_forward(const aw_pooling_args given) {
     const aw_pooling_args *args = arguments_at(given);
     i64 turn = block_index() * AW_PASS_THREADS + thread_id();
     let_next_kernel_start();
@@ -82,7 +83,7 @@ KERNEL(AW_PASS_THREADS, STRIDE == 1 ? 1 : 4) pooling_tile_forward(const aw_pooli
         return;
     seat mine = seat_of(args, turn, LANES);
     wait_for_previous_kernel();
-    if (args->shape.mode == MAXIMUM)
+    if (SELECTS)
         pool_tile(true, args, &mine);
     else
         pool_tile(false, args, &mine);

@@ -83,9 +83,14 @@ def psnr(image: torch.Tensor, expected: torch.Tensor) -> float:
     return float(10 * torch.log10(4 / (image.float() - expected).square().mean()))
 
 
+def copy_of(model: Any, dtype: torch.dtype) -> Any:
+    """By way of PyTorch, since diffusers warns of every change of type."""
+    return torch.nn.Module.to(copy.deepcopy(model), dtype)
+
+
 def peer_of(model: Any, peer: str, dtype: torch.dtype) -> Decode:
     layout = torch.contiguous_format if peer == "eager" else torch.channels_last
-    own = torch.nn.Module.to(copy.deepcopy(model), dtype=dtype, memory_format=layout)  # type: ignore[call-overload]
+    own = copy_of(model, dtype).to(memory_format=layout)
     own.encoder = None
 
     def decode(z: torch.Tensor) -> Any:
@@ -140,14 +145,14 @@ def eager_layers(model: Any, z: torch.Tensor) -> dict[str, float]:
         nonlocal latest
         times[name], latest = now(z.device) - latest, now(z.device)
 
-    own = torch.nn.Module.to(copy.deepcopy(model), z.dtype)
+    own = copy_of(model, z.dtype)
     for name, module in own.named_modules():
         if name.endswith(".to_out.0"):
             module.register_forward_pre_hook(partial(mark, name.removesuffix(".to_out.0")))
         if isinstance(module, torch.nn.Conv2d | torch.nn.Linear):
             module.register_forward_hook(partial(mark, name))
     latest = now(z.device)
-    own.decode(z)  # type: ignore[operator]
+    own.decode(z)
     return times
 
 

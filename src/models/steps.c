@@ -11,7 +11,7 @@
 
 #include <string.h>
 
-enum { SLIGHT_WORKSPACE = 1 << 20, AMPLE_WORKSPACE = 1 << 30 };
+enum { SLIGHT_WORKSPACE = 1 << 20, MODEST_WORKSPACE = 1 << 26, AMPLE_WORKSPACE = 1 << 30 };
 
 typedef struct planner {
     aw_layer_steps *steps;
@@ -136,7 +136,8 @@ static aw_status plan_conv(const planner *to, int i) {
 }
 
 /* Plans the convolution after a norm that nothing else reads. Without the norm it keeps to the
- * choice that was made with it, whose kernels are loaded and which may have been tuned. */
+ * choice that was made with it, whose kernels are loaded, unless the copy of x may have
+ * crowded better solvers out of the workspace. */
 static aw_status plan_after_norm(const planner *to, int i) {
     aw_layer_step *step = &to->steps->of[i];
     planner again = *to;
@@ -146,8 +147,9 @@ static aw_status plan_after_norm(const planner *to, int i) {
     aw_status status = plan_conv(to, i);
     if (status != AW_UNSUPPORTED) { /* which a workspace limit may give */
         AW_TRY(status);
-        again.known = &step->plan->choice;
-        size_t workspace = again.known->workspace - again.known->packed;
+        const aw_candidate *choice = &step->plan->choice;
+        size_t workspace = choice->workspace - choice->packed;
+        again.known = bytes <= MODEST_WORKSPACE && !to->steps->workspace ? choice : NULL;
         if (workspace < bytes || workspace < SLIGHT_WORKSPACE)
             return AW_OK;
     }

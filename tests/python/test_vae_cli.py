@@ -137,7 +137,14 @@ def test_wrong_input(run, tmp_path):
         np.save(path, array)
         assert words in refusal()
     np.save(path, np.zeros((1, 4, 2, 2), np.float32))
-    for flag in "--dtype int8", "--scale sd9", "--scale 0", "--circular z", "--memory-limit a", "--t 2":
+    for flag in (
+        "--dtype int8",
+        "--scale sd9",
+        "--scale 0",
+        "--circular z",
+        "--memory-limit a",
+        "--t 2",
+    ):
         assert flag.split()[0] in refusal(flag)
     assert "cannot write" in refusal("-o absent/out.png", status=1)
     path.write_bytes(path.read_bytes()[:-1])

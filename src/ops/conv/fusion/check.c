@@ -44,7 +44,7 @@ static aw_status check_statistics(aw_conv_spec *conv, aw_conv_operand index, aw_
                                   int64_t parts, int64_t groups) {
     const char *const *names = aw_conv_operator.operand_names;
     const aw_tensor_desc *statistics = aw_fusion_tensor(conv, index);
-    const int64_t *measured = aw_fusion_tensor(conv, of)->shape;
+    const int64_t *measured = conv->base.operands[of].tensor.shape;
     AW_TRY(check_small(conv, index, 4, (int64_t[]){parts, measured[0], groups, 3}));
     if (groups < 1 || measured[1] % groups)
         return AW_FAIL(AW_INVALID,

@@ -72,6 +72,8 @@ static aw_problem *draw(dice *random, aw_dtype dtype, double operations) {
         return NULL;
     aw_tensor_desc *y = &conv.tensors[AW_CONV_Y], *residual = &conv.tensors[AW_CONV_RESIDUAL];
     conv.desc.upsample = upsamples;
+    for (int i = 0; i < 3 && upsamples; i++)
+        conv.desc.pad_mode[i] = chance(random, 0.1) ? AW_PAD_CIRCULAR : conv.desc.pad_mode[i];
     if (upsamples || !y->size) {
         y->size = sizeof *y;
         if (aw_conv_output(&conv.desc, &conv.tensors[AW_CONV_X], &conv.tensors[AW_CONV_W], y))

@@ -9,13 +9,22 @@
 #include <anywave/elementwise.h>
 #include <anywave/norm.h>
 
-enum { PREPARE, ENLARGE, MEASURE, CORE, PARTS };
+/* Enlarging is either the upsampling itself, or a copy around which the next parts wrap a border,
+ * one for each side of each axis. */
+enum { PREPARE, ENLARGE, WRAP, MEASURE = WRAP + 6, CORE, PARTS };
+
+/* Some positions of the enlarged x. */
+typedef struct slice {
+    aw_tensor_desc tensor;
+    int64_t offset;
+} slice;
 
 /* A part that the problem does not need has no steps. */
 typedef struct scheme {
     const aw_conv_spec *conv;
     bool needs[PARTS];
     aw_tensor_desc prepared, enlarged; /* x after each of those parts */
+    slice from[PARTS], to[PARTS];      /* of the parts that write the latter */
     aw_conv_spec core;
     aw_part parts[PARTS];
 } scheme;
@@ -34,25 +43,69 @@ aw_status aw_fusion_core(const aw_conv_spec *conv, const aw_tensor_desc *x, aw_c
     return aw_conv_check(core, AW_CONV_FORWARD, &desc, tensors, AW_CONV_OPERANDS);
 }
 
-/* A dense tensor in x's layout, `factor` times as long along each spatial axis. */
-static aw_status describe_copy(const aw_tensor_desc *x, int64_t factor, aw_tensor_desc *copy) {
-    int64_t shape[AW_MAX_RANK] = {x->shape[0], x->shape[1]};
-    for (int i = 2; i < x->rank; i++)
-        shape[i] = factor * x->shape[i];
+/* A dense tensor in x's layout. */
+static aw_status describe_copy(const aw_tensor_desc *x, const int64_t *shape,
+                               aw_tensor_desc *copy) {
     return aw_tensor_init(copy, sizeof *copy, x->dtype, x->rank, shape,
                           x->strides[1] == 1 ? AW_CHANNELS_LAST : AW_CHANNELS_FIRST);
 }
 
+static slice narrowed(slice whole, int axis, int64_t start, int64_t length) {
+    whole.tensor.shape[axis] = length;
+    whole.offset += start * whole.tensor.strides[axis];
+    int64_t steps = whole.offset * (int64_t)aw_dtype_size(whole.tensor.dtype) | AW_VECTOR_BYTES;
+    whole.tensor.alignment = (size_t)(steps & -steps);
+    return whole;
+}
+
+/* Each axis is wrapped along the whole of the others, so the last one fills the corners. */
+static aw_status describe_borders(scheme *plan) {
+    const aw_conv_desc *desc = &plan->conv->given;
+    const aw_tensor_desc *x = &plan->prepared;
+    int64_t shape[AW_MAX_RANK] = {x->shape[0], x->shape[1]};
+    for (int i = 2; i < x->rank; i++) {
+        shape[i] =
+            x->shape[i] + aw_upsample_border(desc, i - 2, 0) + aw_upsample_border(desc, i - 2, 1);
+        plan->needs[ENLARGE] |= shape[i] > x->shape[i];
+    }
+    if (!plan->needs[ENLARGE])
+        return AW_OK;
+    AW_TRY(describe_copy(x, shape, &plan->enlarged));
+    const slice whole = plan->to[ENLARGE] = (slice){plan->enlarged};
+    for (int i = 2, part = WRAP; i < x->rank; i++) {
+        int64_t low = aw_upsample_border(desc, i - 2, 0), length = x->shape[i];
+        plan->to[ENLARGE] = narrowed(plan->to[ENLARGE], i, low, length);
+        for (int side = 0; side < 2; side++, part++) {
+            int64_t border = aw_upsample_border(desc, i - 2, side);
+            plan->needs[part] = border > 0;
+            plan->from[part] = narrowed(whole, i, side ? low : length, border);
+            plan->to[part] = narrowed(whole, i, side ? low + length : 0, border);
+        }
+    }
+    return AW_OK;
+}
+
+static aw_status describe_upsampled(scheme *plan) {
+    const aw_tensor_desc *x = &plan->prepared;
+    int64_t shape[AW_MAX_RANK] = {x->shape[0], x->shape[1]};
+    for (int i = 2; i < x->rank; i++)
+        shape[i] = 2 * x->shape[i];
+    plan->needs[ENLARGE] = true;
+    AW_TRY(describe_copy(x, shape, &plan->enlarged));
+    plan->to[ENLARGE] = (slice){plan->enlarged};
+    return AW_OK;
+}
+
 static aw_status describe(scheme *plan, const aw_conv_spec *conv) {
-    *plan = (scheme){conv, .prepared = *aw_fusion_tensor(conv, AW_CONV_X)};
+    const aw_tensor_desc *x = &conv->base.operands[AW_CONV_X].tensor;
+    *plan = (scheme){conv, .prepared = *x};
     plan->needs[PREPARE] = conv->given.norm_groups || conv->given.input_activation;
-    plan->needs[ENLARGE] = conv->given.upsample && !aw_upsample_folds(conv);
     plan->needs[MEASURE] = aw_fusion_tensor(conv, AW_CONV_Y_STATISTICS) != NULL;
     if (plan->needs[PREPARE])
-        AW_TRY(describe_copy(aw_fusion_tensor(conv, AW_CONV_X), 1, &plan->prepared));
-    plan->enlarged = plan->prepared;
-    if (plan->needs[ENLARGE])
-        AW_TRY(describe_copy(&plan->prepared, 2, &plan->enlarged));
+        AW_TRY(describe_copy(x, x->shape, &plan->prepared));
+    plan->enlarged = plan->from[ENLARGE].tensor = plan->prepared;
+    if (conv->given.upsample)
+        AW_TRY(aw_upsample_folds(conv) ? describe_borders(plan) : describe_upsampled(plan));
     return aw_fusion_core(conv, &plan->enlarged, &plan->core);
 }
 
@@ -68,9 +121,10 @@ static aw_status describe_part(const scheme *plan, int part, aw_problem **proble
                                      problem);
     }
     aw_elementwise_desc each = {sizeof each};
-    if (part == ENLARGE)
+    if (part != PREPARE)
         return aw_elementwise_problem(
-            &each, (const aw_tensor_desc *[]){&plan->prepared, &plan->enlarged}, 2, problem);
+            &each, (const aw_tensor_desc *[]){&plan->from[part].tensor, &plan->to[part].tensor}, 2,
+            problem);
     const aw_tensor_desc *tensors[] = {aw_fusion_tensor(conv, AW_CONV_X), &plan->prepared,
                                        aw_fusion_tensor(conv, AW_CONV_NORM_WEIGHT),
                                        aw_fusion_tensor(conv, AW_CONV_NORM_BIAS),
@@ -135,7 +189,6 @@ static aw_status add_parts(aw_program *program, const scheme *plan, const aw_dev
     const aw_place places[PARTS][AW_CONV_OPERANDS] = {
         [PREPARE] = {at[AW_CONV_X], prepared, at[AW_CONV_NORM_WEIGHT], at[AW_CONV_NORM_BIAS],
                      at[AW_CONV_X_STATISTICS]},
-        [ENLARGE] = {prepared, enlarged},
         [MEASURE] = {at[AW_CONV_Y], [AW_GROUP_NORM_STATISTICS] = at[AW_CONV_Y_STATISTICS]},
         [CORE] = {enlarged, at[AW_CONV_W], at[AW_CONV_Y], at[AW_CONV_BIAS], at[AW_CONV_RESIDUAL]},
     };
@@ -145,7 +198,13 @@ static aw_status add_parts(aw_program *program, const scheme *plan, const aw_dev
         bytes = aw_max(bytes, aw_part_scratch_bytes(&plan->parts[part]));
     aw_place scratch = aw_program_workspace(program, bytes);
     AW_TRY(aw_part_add(program, &plan->parts[PREPARE], places[PREPARE], scratch));
-    AW_TRY(aw_part_add(program, &plan->parts[ENLARGE], places[ENLARGE], scratch));
+    for (int part = ENLARGE; part < MEASURE; part++) {
+        aw_dtype dtype = plan->conv->dtype;
+        const aw_place ends[] = {
+            aw_place_at(part == ENLARGE ? prepared : enlarged, dtype, plan->from[part].offset),
+            aw_place_at(enlarged, dtype, plan->to[part].offset)};
+        AW_TRY(aw_part_add(program, &plan->parts[part], ends, scratch));
+    }
     AW_TRY(aw_part_add_packed(program, &plan->parts[CORE], places[CORE], scratch,
                               aw_program_packed(program, (int64_t)core->packed_bytes)));
     return aw_part_add(program, &plan->parts[MEASURE], places[MEASURE], scratch);

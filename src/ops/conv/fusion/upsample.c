@@ -22,7 +22,7 @@ bool aw_upsample_folds(const aw_conv_spec *conv) {
     bool folds = desc->upsample;
     for (int i = 0; i < w->rank - 2; i++) {
         int64_t reach = w->shape[2 + i] - 1, low = desc->pad_low[i], high = desc->pad_high[i];
-        bool wraps = desc->pad_mode[i] == AW_PAD_CIRCULAR && low + high == reach;
+        bool wraps = desc->pad_mode[i] == AW_PAD_CIRCULAR;
         folds = folds && desc->stride[i] == 1 && desc->dilation[i] == 1 && reach <= INT32_MAX &&
                 (wraps || (desc->pad_mode[i] == AW_PAD_ZERO && aw_max(low, high) <= reach));
     }
@@ -37,8 +37,11 @@ aw_status aw_upsample_describe(const aw_conv_spec *conv, aw_conv_desc *desc,
     for (int i = 0; i < w->rank - 2; i++) {
         shape[2 + i] = w->shape[2 + i] + 1;
         desc->stride[i] = 2;
-        desc->pad_low[i] = w->shape[2 + i] - 1 - conv->given.pad_low[i];
-        desc->pad_high[i] = w->shape[2 + i] - 1 - conv->given.pad_high[i];
+        desc->pad_low[i] = w->shape[2 + i] - 1 - conv->given.pad_low[i] +
+                           2 * aw_upsample_border(&conv->given, i, 0);
+        desc->pad_high[i] = w->shape[2 + i] - 1 - conv->given.pad_high[i] +
+                            2 * aw_upsample_border(&conv->given, i, 1);
+        desc->pad_mode[i] = AW_PAD_ZERO;
     }
     return aw_tensor_init(filter, sizeof *filter, w->dtype, w->rank, shape, AW_CHANNELS_LAST);
 }

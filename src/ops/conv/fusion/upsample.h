@@ -12,6 +12,13 @@
 /* Whether the problem upsamples, with a window that has such a form. */
 bool aw_upsample_folds(const aw_conv_spec *conv);
 
+/* The positions of wrapped border that x must be given before that, on the low (0) or the high (1)
+ * side of an axis. The transposed form then has zero padding, at which solvers are far quicker. */
+static inline int64_t aw_upsample_border(const aw_conv_desc *desc, int axis, int side) {
+    int64_t padding = side ? desc->pad_high[axis] : desc->pad_low[axis];
+    return desc->pad_mode[axis] == AW_PAD_CIRCULAR ? (padding + 1) / 2 : 0;
+}
+
 /* Turns a copy of the problem's descriptor into the transposed one, and describes its filter. */
 aw_status aw_upsample_describe(const aw_conv_spec *conv, aw_conv_desc *desc,
                                aw_tensor_desc *filter);

@@ -23,9 +23,8 @@ static aw_status check_window(const aw_conv_spec *core, const aw_gather *gather)
         return AW_REFUSE("its sums would be so long that they drift");
     bool steps = core->pass == AW_CONV_FORWARD && (core->axis[1].stride | core->axis[2].stride) > 1;
     if (steps || gather->in_size[0] > 1 || gather->out_size[0] > 1 || core->axis[0].filter > 1 ||
-        core->axis[0].pad_low || aw_is_pointwise(core) || !aw_conv_pads_with_zeros(core))
-        return AW_REFUSE("it takes filters above 1x1 in two dimensions, with stride 1 and zero "
-                         "padding");
+        core->axis[0].pad_low || aw_is_pointwise(core))
+        return AW_REFUSE("it takes filters above 1x1 in two dimensions, with stride 1");
     return AW_OK;
 }
 
@@ -50,8 +49,8 @@ aw_status aw_fused_scheme_begin(aw_fused_scheme *plan, const aw_conv_spec *conv,
         return AW_REFUSE("it takes a norm, an input activation, upsampling or statistics");
     if (conv->dtype == AW_F32 || conv->batch > MOST_SAMPLES)
         return AW_REFUSE("it takes up to %d samples of f16 or bf16", MOST_SAMPLES);
-    if (conv->given.upsample && !aw_upsample_folds(conv))
-        return AW_REFUSE("this upsampling cannot be folded into the filter");
+    if (!aw_conv_pads_with_zeros(conv) || (conv->given.upsample && !aw_upsample_folds(conv)))
+        return AW_REFUSE("it takes zero padding, and upsampling that can be folded");
     const aw_tensor_desc *statistics = aw_fusion_tensor(conv, AW_CONV_Y_STATISTICS);
     plan->whole = conv;
     plan->prepares = conv->given.norm_groups || conv->given.input_activation;

@@ -70,7 +70,7 @@ KERNEL(AW_TAPS_THREADS, 4) add_tap_products(const aw_taps_args given) {
     UNROLL for (int i = 2; i >= 0; i--) {
         at[i] = take_digit(&sample, args->axis[i].outputs);
     }
-    const accumulator *products = in_device_memory((const accumulator *)args->products) +
+    const accumulator *products = (const accumulator *)in_device_memory(args->products) +
                                   sample * args->sample_stride + channel * args->channel_stride;
     const aw_epilogue_args *epilogue = &args->epilogue;
     epilogue_store(epilogue, add_taps(args->axis, products, at), epilogue_bias(epilogue, channel),

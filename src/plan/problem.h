@@ -15,6 +15,7 @@ typedef struct aw_expected {
     double value;
     double linear; /* before any activation */
     double spread; /* the root of the number of terms in the sum, times the rms of each factor */
+    bool lacked_memory; /* so that the rest is unknown */
 } aw_expected;
 
 typedef struct aw_operator {

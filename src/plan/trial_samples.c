@@ -81,6 +81,9 @@ aw_status aw_trial_samples_compute(aw_trial_samples *samples, const aw_problem *
     if (!fresh.sample)
         return AW_OUT_OF_MEMORY;
     aw_status status = aw_threads_run(compute_task, &fresh, REFERENCE_TASKS);
+    for (int64_t i = 0; i < fresh.count && status == AW_OK; i++)
+        if (fresh.sample[i].expected.lacked_memory)
+            status = AW_FAIL(AW_OUT_OF_MEMORY, "the reference ran out of host memory");
     if (status != AW_OK) {
         aw_host_free(fresh.sample);
         return status;

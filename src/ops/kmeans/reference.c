@@ -55,10 +55,10 @@ static int64_t sum_members(const trial *all, int64_t cluster, double *sums) {
     return count;
 }
 
-static double mean_of(const trial *all, const int64_t *index) {
+static aw_expected mean_of(const trial *all, const int64_t *index) {
     double *sums = aw_host_new((size_t)all->dimension * sizeof *sums), square = 0;
     if (!sums)
-        return NAN;
+        return (aw_expected){.lacked_memory = true};
     int64_t count = sum_members(all, index[0], sums);
     for (int64_t at = 0; at < all->dimension; at++)
         square += sums[at] * sums[at];
@@ -66,7 +66,7 @@ static double mean_of(const trial *all, const int64_t *index) {
     double mean =
         count ? sums[index[1]] / divisor : input(all, AW_KMEANS_CENTROIDS, index[0], index[1]);
     aw_host_free(sums);
-    return mean;
+    return (aw_expected){mean};
 }
 
 aw_expected aw_kmeans_reference(const aw_problem *problem, uint64_t seed, int output,
@@ -75,7 +75,7 @@ aw_expected aw_kmeans_reference(const aw_problem *problem, uint64_t seed, int ou
     trial all = {problem,  seed,     aw_spec_of(problem)->desc.kmeans.metric,
                  shape[0], shape[1], problem->operands[AW_KMEANS_CENTROIDS].tensor.shape[0]};
     if (output == AW_KMEANS_MEANS)
-        return (aw_expected){mean_of(&all, index)};
+        return mean_of(&all, index);
     if (output == AW_KMEANS_COUNTS)
         return (aw_expected){(double)sum_members(&all, index[0], NULL)};
     int64_t cluster = nearest(&all, index[0]);

@@ -78,7 +78,7 @@ aw_expected aw_knn_reference(const aw_problem *problem, uint64_t seed, int outpu
     float sign = knn->metric == AW_L2 ? 1 : -1;
     neighbour *all = aw_host_new((size_t)(rows + 1) * sizeof *all);
     if (!all)
-        return (aw_expected){NAN};
+        return (aw_expected){.lacked_memory = true};
     for (int32_t row = 0; row < rows; row++)
         if (id_of(problem, seed, row) >= 0)
             all[found++] = (neighbour){sign * aw_knn_reference_distance(problem, seed, knn->metric,

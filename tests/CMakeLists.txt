@@ -21,7 +21,7 @@ function(anywave_test name)
   set(environment ANYWAVE_USER_DB_PATH=${PROJECT_BINARY_DIR}/test-db/${name}
                   ANYWAVE_SYSTEM_DB_PATH=off ANYWAVE_SETTINGS_FILE=off ${test_ENVIRONMENT})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" LABELS "${test_LABELS}"
-                                          SKIP_RETURN_CODE 77)
+                                          SKIP_RETURN_CODE 77 TIMEOUT 900)
 endfunction()
 
 foreach(tool check_solvers print_reference)

@@ -110,7 +110,8 @@ bool aw_kernel_table_fetch(aw_store store, const aw_kernel_key *key, aw_blob *co
     if (r.due_for_dating && store == AW_USER_STORE)
         aw_store_try_write(store, date_use, &r);
     *code = r.code;
-    aw_expand(code);
+    if (code->bytes)
+        aw_expand(code);
     return code->bytes;
 }
 

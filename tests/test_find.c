@@ -3,6 +3,7 @@
 #include "support/sandbox.h"
 #include "support/toy.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 static const aw_plan_options normal = {sizeof normal, .find_mode = AW_FIND_NORMAL};
@@ -196,7 +197,13 @@ static void a_candidate_that_lacked_memory_is_tried_again(void **state) {
 
 static void a_search_that_cannot_run_leaves_the_choice_to_fast_mode(void **state) {
     (void)state;
-    assert_toy_choice(1, INT64_C(1) << 46, &normal, "favourite", "heuristic");
+#ifndef __SANITIZE_ADDRESS__ /* which has such a limit itself; some systems promise any amount */
+    struct rlimit data;
+    assert_int_equal(getrlimit(RLIMIT_DATA, &data), 0);
+    data.rlim_cur = data.rlim_cur < 1ULL << 40 ? data.rlim_cur : 1ULL << 40;
+    assert_int_equal(setrlimit(RLIMIT_DATA, &data), 0);
+#endif
+    assert_toy_choice(1, INT64_C(1) << 39, &normal, "favourite", "heuristic");
     assert_int_equal(logged(AW_LOG_WARNING, "a search failed"), 1);
 }
 

@@ -9,7 +9,7 @@ typedef struct bench {
     aw_device *device;
     aw_device_info info;
     bool json, sweep, packed;
-    double seed;
+    double seed, within;
 
     const cli_line *line; /* the one being run */
     int64_t passed, failed, timed;
@@ -17,10 +17,13 @@ typedef struct bench {
 } bench;
 
 static cli_exit start(bench *run, cli_args *args) {
-    *run = (bench){.json = args->json};
+    *run = (bench){.json = args->json, .within = INFINITY};
     run->sweep = cli_take_switch(args, "--sweep");
     run->packed = cli_take_switch(args, "--packed");
     CLI_TRY(cli_take_number(args, "--seed", &run->seed));
+    CLI_TRY(cli_take_number(args, "--within", &run->within));
+    if (isfinite(run->within) && (run->within < 1 || !run->sweep))
+        return cli_fail(CLI_BAD_INPUT, "--within takes a factor of 1 or more, and needs --sweep");
     return cli_open_device(args, &run->device, &run->info);
 }
 
@@ -70,7 +73,12 @@ static cli_exit run_pass(bench *run, const aw_line *line, const aw_problem *prob
         status = cli_check(cli_candidates_list(&job, line->solver, &all));
     if (!all.count && status == CLI_DONE) /* which gives the reason, where nothing is offered */
         status = run_choice(run, &job, &options);
+    double least = INFINITY;
+    for (int i = 0; i < all.count; i++)
+        least = fmin(least, all.candidate[i].milliseconds);
     for (int i = 0; i < all.count; i++) {
+        if (all.candidate[i].milliseconds > least * run->within)
+            continue;
         options.solver = all.candidate[i].solver;
         options.config = all.candidate[i].config;
         status = cli_worse(status, run_choice(run, &job, &options));

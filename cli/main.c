@@ -33,6 +33,7 @@ typedef struct command {
 #define RUN_HELP                                                                                   \
     "  --packed                pack the weights ahead, outside the time\n"                         \
     "  --sweep                 try every configuration of every solver, or of -S NAME\n"           \
+    "  --within F              of those, only the ones estimated within F times the best\n"        \
     "  --seed N                of the random data [0]\n"
 
 #define VAE_HELP                                                                                   \

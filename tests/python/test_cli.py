@@ -67,6 +67,10 @@ def test_a_sweep_runs_what_explain_offers(anywave):
     assert [(result["solver"], result["config"]) for result in swept] == offered
     assert all(r["verified"] and r["source"] == "forced" and r["estimate_ms"] for r in swept)
 
+    least = min(result["estimate_ms"] for result in swept)
+    near = objects(anywave(f"{SMALL} -F 1 --sweep --within 1 --json"))
+    assert {result["estimate_ms"] for result in near} == {least}
+
     (chosen,) = [v for v in verdicts if v["chosen"]]
     (result,) = objects(anywave(f"{SMALL} -F 1 --json"))
     assert (result["solver"], result["config"]) == (chosen["solver"], chosen["config"])

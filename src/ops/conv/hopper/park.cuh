@@ -65,6 +65,20 @@ DEVICE parking start_parking(const aw_gather_args *args, int wave) {
     return own;
 }
 
+/* The piece of `width` columns, a constant, from `first` on. Registers can only be named by
+ * constants, hence the search. It tests a mask, because the compiler turns comparisons back into an
+ * index, and moves the sums to memory for it. */
+DEVICE void round_piece(u32 words[ROUNDED_WORDS], const float sums[BLOCKS][SUMS], int block,
+                        int first, int width) {
+    const int pieces = CEIL_DIV(COLUMNS, width);
+    u32 chosen = uniform(1 << (block * pieces + first / width));
+    round_sums(words, sums[0], 0);
+    UNROLL for (int n = 1; n < BLOCKS * pieces; n++) {
+        if (chosen & 1U << n)
+            round_sums(words, sums[n / pieces], n % pieces * width);
+    }
+}
+
 /* Every lane must store, so what is no output goes to a spare line. Further columns lie along a
  * swizzled row, or whole periods of the swizzle on. */
 DEVICE void park_matrices(const aw_gather_args *args, const float sums[SUMS], int first, int offset,
@@ -82,17 +96,16 @@ DEVICE void park_matrices(const aw_gather_args *args, const float sums[SUMS], in
 }
 
 /* Where columns are cells of the stride, a lane's two columns are neighbours in a row. */
-DEVICE void park_cells(const aw_gather_args *args, const float sums[SUMS], int first, int located,
+DEVICE void park_cells(const aw_gather_args *args, const u32 words[ROUNDED_WORDS], int located,
                        int start) {
     int step = args->park.column_bytes << 3 >> args->cell_shift;
     start += args->park.pair_offsets[lane_id() % 4];
     UNROLL for (int half = 0; half < 2; half++) {
         int pixel = (int)shuffle(located, half * 8 + lane_id() / 4);
         UNROLL for (int c = 0; c < PANEL_COLUMNS; c += 8) {
-            const float *pair = &sums[(first + c) / 2 + 2 * half];
             u32 *to = (u32 *)(shared_memory() + swizzled(args, start + pixel + c / 8 * step));
             if (pixel >= 0)
-                *to = pack_pair(pair[0], pair[1]);
+                *to = words[c / 4 + half];
         }
     }
 }
@@ -149,29 +162,54 @@ DEVICE void send_tile(const aw_gather_args *args, const tile *t, int sender, cur
     }
 }
 
-/* `form` is a constant, which keeps each form's code in one straight piece. */
-DEVICE void park_panels(const aw_gather_args *args, const tile *t, const float sums[BLOCKS][SUMS],
-                        int panels, parking *own, int form) {
-    const aw_ring_args *ring = &args->memory.parked;
-    int starts[2];
-    if (form == AW_PARK_RUNS)
-        locate_own_runs(args, t, starts);
+/* Waits for room for a panel, and gives its offset in shared memory. */
+DEVICE int open_panel(const aw_ring_args *ring, const parking *own) {
+    wait_until_empty(ring, own->at);
+    return ring->offset + own->at.stage * ring->stage_bytes;
+}
+
+DEVICE void close_panel(const aw_ring_args *ring, parking *own) {
+    fence_for_async_units();
+    wave_barrier();
+    release(full_barrier(ring, own->at));
+    advance(ring, &own->at);
+}
+
+/* The usual forms. `turned` is a constant, which keeps each one's code in one straight piece. */
+DEVICE void park_in_matrices(const aw_gather_args *args, const float sums[BLOCKS][SUMS], int panels,
+                             parking *own, bool turned) {
     UNROLL for (int panel = 0; panel < PANELS && (!panel || panel < panels); panel++) {
-        int start = ring->offset + own->at.stage * ring->stage_bytes, first = panel * PANEL_COLUMNS;
-        wait_until_empty(ring, own->at);
+        int start = open_panel(&args->memory.parked, own);
         UNROLL for (int block = 0; block < BLOCKS; block++) {
-            if (form == AW_PARK_RUNS)
-                park_runs(args, sums[block], first, own->offsets[block], start, starts);
-            else if (form == AW_PARK_CELL_BOXES)
-                park_cells(args, sums[block], first, own->offsets[block], start);
-            else
-                park_matrices(args, sums[block], first, own->offsets[block], start,
-                              form == AW_PARK_PIXEL_BOXES);
+            park_matrices(args, sums[block], panel * PANEL_COLUMNS, own->offsets[block], start,
+                          turned);
         }
-        fence_for_async_units();
-        wave_barrier();
-        release(full_barrier(ring, own->at));
-        advance(ring, &own->at);
+        close_panel(&args->memory.parked, own);
+    }
+}
+
+/* The others take many stores, and stay rolled so that the kernel compiles quickly. */
+DEVICE void park_in_words(const aw_gather_args *args, const tile *t, const float sums[BLOCKS][SUMS],
+                          int panels, parking *own) {
+    bool cells = parks_as(args, AW_PARK_CELL_BOXES) || STAGING != AW_STAGE_CHANNEL_BOXES;
+    int starts[2];
+    if (!cells)
+        locate_own_runs(args, t, starts);
+    ROLLED for (int panel = 0; panel < panels; panel++) {
+        int start = open_panel(&args->memory.parked, own);
+        ROLLED for (int block = 0; block < BLOCKS; block++) {
+            u32 words[ROUNDED_WORDS];
+            int located = own->offsets[0];
+            UNROLL for (int i = 0; i < BLOCKS; i++) { /* the next block's comes first */
+                own->offsets[i] = i + 1 < BLOCKS ? own->offsets[i + 1] : located;
+            }
+            round_piece(words, sums, block, panel * PANEL_COLUMNS, PANEL_COLUMNS);
+            if (cells)
+                park_cells(args, words, located, start);
+            else
+                park_runs(args, words, located, start, starts);
+        }
+        close_panel(&args->memory.parked, own);
     }
 }
 
@@ -181,13 +219,11 @@ DEVICE void park_tile(const aw_gather_args *args, const tile *t, const float sum
     if (args->tiles == args->blocks)
         consumers_barrier(); /* a block's only tile is parked over the other rings */
     if (parks_as(args, AW_PARK_CHANNEL_BOXES))
-        park_panels(args, t, sums, panels, own, AW_PARK_CHANNEL_BOXES);
-    else if (parks_as(args, AW_PARK_PLANES) || parks_as(args, AW_PARK_RUNS))
-        park_panels(args, t, sums, panels, own, AW_PARK_RUNS);
-    else if (parks_as(args, AW_PARK_CELL_BOXES))
-        park_panels(args, t, sums, panels, own, AW_PARK_CELL_BOXES);
+        park_in_matrices(args, sums, panels, own, false);
+    else if (parks_as(args, AW_PARK_PIXEL_BOXES))
+        park_in_matrices(args, sums, panels, own, true);
     else
-        park_panels(args, t, sums, panels, own, AW_PARK_PIXEL_BOXES);
+        park_in_words(args, t, sums, panels, own);
 }
 
 /* Where no wave is spare, the ring holds a whole tile, and each stage has a consuming wave to send

@@ -4,6 +4,7 @@
 #define AW_OPS_CONV_HOPPER_RUNS_CUH
 
 #include "ops/conv/hopper/output.cuh"
+#include "ops/conv/hopper/round.cuh"
 
 #if ELEMENT_BYTES == 2
 
@@ -33,22 +34,22 @@ DEVICE int pixel_in_runs(const aw_gather_args *args, int block, int pixel) {
 
 /* Where this lane's two of a panel's first 8 columns start. The next 8 lie alike. */
 DEVICE void locate_own_runs(const aw_gather_args *args, const tile *t, int starts[2]) {
+    int first = elements_into_chunk(run_start(args, t, 0));
+    int mask = args->park.form == AW_PARK_RUNS ? CHUNK_ELEMENTS - 1 : 0;
     UNROLL for (int i = 0; i < 2; i++) {
         int column = lane_id() % 4 * 2 + i;
-        int skipped =
-            args->park.form == AW_PARK_RUNS ? elements_into_chunk(run_start(args, t, column)) : 0;
+        int skipped = (int)(first + column * args->epilogue.output_strides.channel) & mask;
         starts[i] = column * args->park.column_bytes + skipped * ELEMENT_BYTES;
     }
 }
 
-DEVICE void park_runs(const aw_gather_args *args, const float sums[SUMS], int first, int located,
+DEVICE void park_runs(const aw_gather_args *args, const u32 words[ROUNDED_WORDS], int located,
                       int start, const int starts[2]) {
     UNROLL for (int half = 0; half < 2; half++) {
         int pixel = (int)shuffle(located, half * 8 + lane_id() / 4);
         UNROLL for (int c = 0; c < PANEL_COLUMNS; c += 8) {
-            const float *pair = &sums[(first + c) / 2 + 2 * half];
             char *to = shared_memory() + start + pixel + c * args->park.column_bytes;
-            u32 word = pack_pair(pair[0], pair[1]);
+            u32 word = words[c / 4 + half];
             if (pixel >= 0) {
                 *(u16 *)(to + starts[0]) = (u16)word;
                 *(u16 *)(to + starts[1]) = (u16)(word >> 16);

@@ -84,19 +84,6 @@ DEVICE void store_elements(const aw_gather_args *args, result *output, i64 locat
     }
 }
 
-/* Registers can only be named by constants, hence the search. It tests a mask, because the compiler
- * turns comparisons back into an index, and moves the sums to memory for it. */
-DEVICE void round_piece(u32 words[ROUNDED_WORDS], const float sums[BLOCKS][SUMS], int block,
-                        int first) {
-    const int pieces = CEIL_DIV(COLUMNS, 64);
-    u32 chosen = uniform(1 << (block * pieces + first / 64));
-    round_sums(words, sums[0], 0);
-    UNROLL for (int n = 1; n < BLOCKS * pieces; n++) {
-        if (chosen & 1U << n)
-            round_sums(words, sums[n / pieces], n % pieces * 64);
-    }
-}
-
 DEVICE void store_rounded(const aw_gather_args *args, const tile *t, const float sums[BLOCKS][SUMS],
                           int columns) {
     bool pixels = args->store == AW_STORE_PIXELS;
@@ -116,7 +103,7 @@ DEVICE void store_rounded(const aw_gather_args *args, const tile *t, const float
             result *output = (result *)args->epilogue.output +
                              (first >> args->cell_shift) * args->epilogue.output_strides.channel;
             u32 words[ROUNDED_WORDS];
-            round_piece(words, sums, block, first);
+            round_piece(words, sums, block, first, 64);
             if (!TURNS && args->store == AW_STORE_CHANNEL_CHUNKS)
                 store_channel_chunks(wave_buffer(args, t), output, near, words, columns - first);
             else if (pixels)

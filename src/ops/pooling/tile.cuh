@@ -15,6 +15,7 @@
 #define GROUP (LANES > 1 ? LANES : Y_COLUMNS)
 
 #include "ops/pooling/group.cuh"
+#include "tile/reread.cuh"
 
 /* Overlapping maxima take many registers, so with a stride of 1 the means have kernels apart. */
 #if STRIDE == 1
@@ -82,6 +83,8 @@ DEVICE void load_row(u32 *fields, reach columns, int bytes, const aw_pooling_arg
                      const seat *mine, int t, int plane, int row, int column, u32 absent) {
     const void *base = t == X ? args->x : t == Y ? args->y : args->indices;
     offset step = LANES > 1 ? (offset)args->shape.axis[2].step[t] : 1;
+    if (LANES > 1 && STRIDE == 1) /* or every address and condition is kept across the planes */
+        column = (int)rework(column);
     bool row_inside = is_inside(args, MIN(t, Y), 1, row);
     const char *from = (const char *)base +
                        (i64)offset_of(args, mine, t, plane, row_inside ? row : 0, column) * bytes;

@@ -43,7 +43,7 @@ DEVICE void gather_tile(float sums[ROWS][COLUMNS * LANES], int index_bytes,
     }
 }
 
-KERNEL(AW_PASS_THREADS, STRIDE == 1 && LANES == AW_RUN ? 1 : RESIDENT_BLOCKS)
+KERNEL(AW_PASS_THREADS, RESIDENT_BLOCKS)
 pooling_tile_backward(const aw_pooling_args given) {
     const aw_pooling_args *args = arguments_at(given);
     i64 turn = block_index() * AW_PASS_THREADS + thread_id();

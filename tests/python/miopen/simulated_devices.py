@@ -4,7 +4,8 @@ import ctypes as c
 import os
 
 import pytest
-from client import Session, ask, create
+import torch
+from client import Session, ask, channels_last, create
 from layer import Layer
 
 
@@ -27,5 +28,8 @@ def test_the_setting_and_then_the_current_device_choose(setting, capfd, asked, e
     session.handle = create("")
     assert ask(c.c_void_p, "GetStream", session.handle) is None
     setting("log", "info")
-    Layer(session, (2, 16, 9, 11), (24, 16, 3, 3), pad=1).passes[0].workspace_size()
+    batch = len(asked) + 3  # the log names a problem only once for each device
+    shapes = (batch, 16, 9, 11), (24, 16, 3, 3)
+    layer = Layer(session, *shapes, pad=1, dtype=torch.float16, layout=channels_last)
+    layer.passes[0].workspace_size()
     assert f"--device {expected}" in capfd.readouterr().err

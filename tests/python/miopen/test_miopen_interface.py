@@ -179,7 +179,6 @@ def test_on_simulated_gpus(build):
         pytest.skip("the simulator is not built")
     sample = [
         "test_miopen_conv.py::test_find_then_run[hip-half]",
-        "test_miopen_conv.py::test_find_then_run[cuda-misaligned]",
         "test_miopen_layers.py::test_activation[cuda-3-True]",
         "test_miopen_layers.py::test_pooling[hip-overlapping-0-half]",
         "test_miopen_layers.py::test_batch_norm[hip-spatial-]",

@@ -145,26 +145,29 @@ static aw_status descend(fit *f) {
 }
 
 static aw_status run(fit *f, const char *target, bool check, char **paths) {
-    AW_TRY(aw_target_describe(target, &f->device));
+    aw_device_info device = {.size = sizeof device};
+    AW_TRY(aw_target_describe(target, &device));
+    f->device = device;
+    const model *chosen = f->model;
     for (; *paths; paths++)
-        AW_TRY(sweep_read(&f->sweep, *paths, f->model->prefix));
+        AW_TRY(sweep_read(&f->sweep, *paths, chosen->prefix));
     if (!f->sweep.count)
-        return AW_FAIL(AW_INVALID, "the sweeps have no timings of %s", f->model->prefix);
+        return AW_FAIL(AW_INVALID, "the sweeps have no timings of %s", chosen->prefix);
     sweep_estimate(&f->sweep, &f->device);
     sweep_report(&f->sweep, "as it is");
     if (check)
         return AW_OK;
-    for (int i = 0; i < f->model->count; i++)
-        f->first[i] = *f->model->constants[i].value;
+    for (int i = 0; i < chosen->count; i++)
+        f->first[i] = *chosen->constants[i].value;
     AW_TRY(descend(f));
     sweep_report(&f->sweep, "fitted");
-    for (int i = 0; i < f->model->count; i++)
-        printf("    X(%s, %.4g) \\\n", f->model->constants[i].name, *f->model->constants[i].value);
+    for (int i = 0; i < chosen->count; i++)
+        printf("    X(%s, %.4g) \\\n", chosen->constants[i].name, *chosen->constants[i].value);
     return AW_OK;
 }
 
 int main(int argc, char **argv) {
-    static fit f = {.device.size = sizeof f.device};
+    static fit f;
     int check = argc > 1 && !strcmp(argv[1], "--check");
     for (int i = 0; argc > check + 3 && i < AW_COUNT(models); i++)
         if (!strcmp(models[i].prefix, argv[check + 1]))

@@ -89,15 +89,17 @@ def test_each_kind_of_picture(kl, run, tmp_path, mode):
     assert psnr(np.load(tmp_path / "z.npy"), expected) >= 80
 
 
-def test_a_memory_limit_and_the_list_of_layers(kl, run, tmp_path):
-    z = torch.randn(1, 4, 300, 20)
+def test_a_memory_limit_and_the_list_of_layers(run, tmp_path):
+    kl, z = small_kl(), torch.randn(1, 4, 80, 12)
+    save_file(kl.state_dict(), tmp_path / "vae")
     np.save(tmp_path / "z.npy", z.numpy())
     refusal = run("decode --latent z.npy -o out.png --memory-limit 1M", status=1).stderr
     least = int(re.search(r"needs about (\d+) MiB", refusal)[1])
     done = run(f"decode --latent z.npy -o out.png --memory-limit {least}M --layers --json")
     *steps, picture = map(json.loads, done.stdout.splitlines())
     assert picture["device_bytes"] <= least << 20
-    assert sum(step["layer"] == "decoder.conv_out" and step["operations"] > 0 for step in steps) > 1
+    assert any(step["solver"] == "copy" for step in steps)
+    assert steps[-1]["layer"] == "decoder.conv_out"
     assert levels_off(tmp_path / "out.png", kl.decode(z).sample[0]) < 0.51
 
 

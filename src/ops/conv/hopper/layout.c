@@ -175,6 +175,15 @@ static void lengthen_rings(const aw_gather_layout *layout, int room, aw_gather_m
     }
 }
 
+/* wgmma reads whole blocks, so it runs past a patch that has fewer slots. Those sums are discarded,
+ * but the addresses must exist. */
+static int64_t end_of_reads(const aw_gather_variant *variant, const aw_patch *patch,
+                            const aw_ring_args *inputs) {
+    int64_t used = (patch->height - 1) * patch->pitch + patch->width;
+    int64_t beyond = aw_max(INT64_C(2) * variant->blocks * AW_BLOCK_ROWS - used, 0);
+    return inputs->offset + inputs->stages * inputs->stage_bytes + beyond * variant->slot_bytes;
+}
+
 int aw_gather_divide_memory(const aw_gather_variant *variant, const aw_gather_source *source,
                             const aw_gather_layout *layout, const aw_device_info *device,
                             int64_t splits, aw_gather_memory *memory) {
@@ -231,7 +240,9 @@ int aw_gather_divide_memory(const aw_gather_variant *variant, const aw_gather_so
         rings[i]->barrier_offset = offset + i * AW_RING_BARRIER_BYTES;
     memory->spare_offset = offset + AW_COUNT(rings) * AW_RING_BARRIER_BYTES;
     memory->store_offset = memory->spare_offset + SPARE_BYTES;
-    return memory->store_offset + AW_CONSUMING_WAVES * memory->buffer_bytes;
+    int64_t bytes = aw_max(memory->store_offset + AW_CONSUMING_WAVES * memory->buffer_bytes,
+                           end_of_reads(variant, patch, &memory->inputs));
+    return bytes <= device->shared_bytes ? (int)bytes : 0;
 }
 
 int aw_gather_store(const aw_gather_source *source, const aw_gather_layout *layout,

@@ -122,19 +122,36 @@ static void print_commands(FILE *file) {
     fprintf(file, "\n%s", common_help);
 }
 
-static const command *find_command(const cli_args *args) {
+static bool has_word(const cli_args *args, const char *part) {
+    for (int i = 0; i < args->count; i++)
+        if (strstr(args->words[i], part))
+            return true;
+    return false;
+}
+
+/* convfp16 and its kin, another operator's line, or a line of a log with its prefix. */
+static bool is_problem_line(const cli_args *args) {
+    static const char *const operators[] = {"elementwise", "group_norm", "matmul", "softmax",
+                                            "attention",   "topk",       "kmeans", "activate",
+                                            "pooling",     "batch_norm", NULL};
+    for (const char *const *name = operators; *name; name++)
+        if (!strcmp(args->command, *name))
+            return true;
+    if (!strcmp(args->command, "knn")) /* which is also the command that searches files */
+        return has_word(args, "--queries") && has_word(args, "--ids");
     for (const command *each = commands; each->name; each++)
         if (!strcmp(each->name, args->command))
+            return false;
+    return !strncmp(args->command, "conv", 4) || strstr(args->command, "MIOpenDriver") ||
+           has_word(args, "MIOpenDriver");
+}
+
+static const command *find_command(const cli_args *args) {
+    const char *name = is_problem_line(args) ? "conv" : args->command;
+    for (const command *each = commands; each->name; each++)
+        if (!strcmp(each->name, name))
             return each;
-    /* convfp16 and its kin, or a line of a log with its prefix. */
-    bool is_line = !strncmp(args->command, "conv", 4) || strstr(args->command, "MIOpenDriver");
-    static const char *const operators[] = {"elementwise", "group_norm", "matmul",
-                                            "softmax",     "attention",  NULL};
-    for (const char *const *name = operators; *name; name++)
-        is_line = is_line || !strcmp(args->command, *name);
-    for (int i = 0; i < args->count; i++)
-        is_line = is_line || strstr(args->words[i], "MIOpenDriver");
-    return is_line ? find_command(&(cli_args){.command = "conv"}) : NULL;
+    return NULL;
 }
 
 static cli_exit dispatch(cli_args *args) {

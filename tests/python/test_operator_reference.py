@@ -4,6 +4,7 @@ import json
 import subprocess
 from collections import Counter
 
+import pytest
 import torch
 from torch.nn import functional
 
@@ -126,7 +127,9 @@ def batch_norm(case):
     x, which = case.tensor("x"), case.flags.get("pass")
     ones = torch.ones(x.shape[1], dtype=x.dtype)
     weight, epsilon = case.tensor("weight", ones), case.number("epsilon", 1e-5)
-    running = {name: case.tensor(name, ones.clone()) for name in ("running_mean", "running_variance")}
+    running = {
+        name: case.tensor(name, ones.clone()) for name in ("running_mean", "running_variance")
+    }
     bias, momentum = case.tensor("bias", 0 * ones), case.number("momentum", 0)
     y, mean, scale = torch.native_batch_norm(
         x, weight, bias, *running.values(), which != "infer", momentum, epsilon
@@ -153,11 +156,81 @@ ANSWERS = {f.__name__: f for f in (elementwise, group_norm, matmul, softmax, att
 ANSWERS |= {f.__name__: f for f in (activate, pooling, batch_norm)}
 
 
-def test_references_agree_with_pytorch(build):
+@pytest.fixture(scope="module")
+def cases(build):
     command = [build / "tests/print_reference", "--operators"]
     printed = subprocess.run(command, capture_output=True, check=True)
+    return [Case(line) for line in printed.stdout.splitlines()]
+
+
+def cases_of(cases, *operators):
+    chosen = [case for case in cases if case.operator in operators]
+    assert len(chosen) >= 10
+    return chosen
+
+
+def test_every_operator_is_covered_and_its_line_is_a_command(cases, build):
+    lines = {case.operator: case.record["line"] for case in cases}
+    assert set(lines) == {*ANSWERS, "knn", "kmeans"}
+    for line in lines.values():
+        command = [build / "anywave", *line.split(), "--device", "cpu", "-i", "1", "--json"]
+        assert json.loads(subprocess.check_output(command))["verified"], line
+
+
+def farness(case, queries, base):
+    """Each pair's distance, negated where a greater one is nearer; and that sign."""
+    a, b, metric = case.tensor(queries), case.tensor(base), case.flags.get("metric", "l2")
+    if metric == "l2":
+        return (a[:, None] - b).square().sum(-1), 1
+    if metric == "cosine":
+        a, b = functional.normalize(a), functional.normalize(b)
+    return -a @ b.T, -1
+
+
+def assert_near_in_f32(case, actual, wanted, every):
+    """Search is defined in f32, so rounding scales with the largest of `every` distance."""
+    slack = 2**-20 * float(every.abs().max())
+    torch.testing.assert_close(actual, wanted, rtol=0, atol=slack, msg=case.record["line"])
+
+
+def test_the_reference_of_search_finds_the_nearest(cases):
+    for case in cases_of(cases, "knn"):
+        far, sign = farness(case, "queries", "base")
+        labels = case.tensor("labels", torch.arange(far.shape[1])).long()
+        allowed = labels >= 0
+        if "filter" in case.record:
+            bits = (case.tensor("filter").long()[:, None] >> torch.arange(8) & 1).flatten()
+            allowed &= torch.isin(labels, bits.nonzero())
+        far, labels = far[:, allowed], labels[allowed] + int(case.number("first_id", 0))
+        distances, ids = case.tensor("answer distances"), case.tensor("answer ids")
+        found = min(ids.shape[1], len(labels))
+        assert (ids[:, found:] == -1).all()
+        if found:
+            wanted = far.sort().values[:, :found]
+            assert_near_in_f32(case, sign * distances[:, :found], wanted, far)
+            named = ids[:, :found, None] == labels
+            misses = (far[:, None] - wanted[..., None]).abs().where(named, torch.inf).amin(-1)
+            assert_near_in_f32(case, misses, 0 * misses, far)
+
+
+def test_the_reference_of_kmeans_assigns_and_averages(cases):
+    for case in cases_of(cases, "kmeans"):
+        far, sign = farness(case, "points", "centroids")
+        owners = case.tensor("answer assignments").long()
+        assert_near_in_f32(case, far.gather(1, owners[:, None])[:, 0], far.amin(1), far)
+        assert_near_in_f32(case, sign * case.tensor("answer distances"), far.amin(1), far)
+        centroids = case.tensor("centroids")
+        counts = owners.bincount(minlength=len(centroids)).double()
+        sums = torch.zeros_like(centroids).index_add(0, owners, case.tensor("points"))
+        means = sums / counts[:, None] if sign == 1 else functional.normalize(sums)
+        assert torch.equal(case.tensor("answer counts"), counts)
+        wanted = means.where(counts[:, None] > 0, centroids)
+        torch.testing.assert_close(case.tensor("answer means"), wanted, rtol=1e-9, atol=1e-9)
+
+
+def test_references_agree_with_pytorch(cases):
     seen = Counter()
-    for case in map(Case, printed.stdout.splitlines()):
+    for case in cases_of(cases, *ANSWERS):
         line, answer = case.record["line"], ANSWERS[case.operator](case)
         for name in (name for name in case.record if name.startswith("answer")):
             wanted = answer if name == "answer" else answer[name.removeprefix("answer ")]

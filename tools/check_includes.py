@@ -23,7 +23,7 @@ INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
 def faults(path: Path) -> Iterator[str]:
     top, *rest = path.relative_to(ROOT).parts
-    if top == "tests":
+    if top == "tests" or path.is_relative_to(ROOT / "bench/fit"):  # which varies the cost models
         return
     layer = rest[0] if top == "src" else top
     # Whatever is not a layer of the library is built on the public API alone.

@@ -129,7 +129,7 @@ static aw_status descend(fit *f) {
     for (int round = 0; round < ROUNDS; round++) {
         double squares = evaluate(f, steps, residuals);
         find_slopes(f, steps, residuals, columns);
-        for (int tries = 0; tries < 8; tries++, damping *= 4) {
+        for (int tries = 0; tries < 8; tries++) {
             memcpy(tried, steps, sizeof tried);
             take_step(f, columns, damping, tried);
             if (evaluate(f, tried, residuals + f->rows) < squares) {
@@ -137,6 +137,7 @@ static aw_status descend(fit *f) {
                 damping /= 4;
                 break;
             }
+            damping *= 4;
         }
     }
     evaluate(f, steps, residuals);

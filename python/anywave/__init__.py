@@ -29,6 +29,7 @@ from ._vae import Vae, VaeStep
 __version__: str = _lib.aw_version().decode()
 
 __all__ = [
+    "TOPK_LIMIT",
     "Array",
     "CompileError",
     "Device",
@@ -42,7 +43,6 @@ __all__ = [
     "OutOfMemoryError",
     "PackedWeights",
     "Plan",
-    "TOPK_LIMIT",
     "UnsupportedError",
     "Vae",
     "VaeStep",

@@ -57,8 +57,8 @@ class Vae:
     is "x", "y" or "xy", for images that tile. `memory_limit` is in bytes, or a text like "1.5G".
 
     Tensors are [N, channels, height, width], on the model's device or the CPU, and a result has its
-    argument's kind, type and device. An `observer` is told of each step as it finishes, and must not
-    use the model.
+    argument's kind, type and device. An `observer` is told of each step as it finishes, and must
+    not use the model.
     """
 
     def __init__(

@@ -110,10 +110,10 @@ static aw_status find_layer(aw_database *database, void *context) {
  * transaction. */
 static bool may_have_layer(aw_store store, const aw_row_key *key) {
     static aw_seen with = AW_SEEN_INIT, without = AW_SEEN_INIT;
-    const uint64_t state[] = {store, aw_store_stamp(store)};
-    if (!state[1])
+    uint64_t stamp = aw_store_stamp(store);
+    if (!stamp)
         return true;
-    uint64_t mark = aw_hash(AW_HASH_START, state, sizeof state);
+    uint64_t mark = aw_hash(AW_HASH_START + (uint64_t)store, &stamp, sizeof stamp);
     mark = aw_hash(aw_hash(mark, key->device, strlen(key->device)), key->layer, strlen(key->layer));
     if (aw_seen_has(&without, mark))
         return false;

@@ -119,7 +119,7 @@ def test_selftest_reaches_every_solver(anywave, tmp_path):
         ("conv --device cuda:99", 1, "anywave: "),
         ("conv --seed x", 2, '--seed is "x"'),
         (f"{SMALL} -S absent", 2, 'no solver named "absent"'),
-        ("conv -n 1000000000000 -F 1", 1, "memory"),
+        ("conv -n 1000000000000 -F 1", 1, "2^40 elements"),
         ("bench", 2, "needs a file"),
         ("bench absent.txt", 2, "absent.txt"),
         ("explain", 2, "needs a line"),

@@ -152,7 +152,7 @@ def test_one_input_channel_takes_the_layout_that_pytorch_gives(order):
         ({"activation": "tanh"}, ValueError, "silu"),
         ({"beta": 1}, ValueError, "needs the `out`"),
         ({"bias": torch.zeros(5)}, ValueError, r"bias has shape \[5\]"),
-        ({"bias": torch.zeros(4, dtype=torch.int64)}, anywave.UnsupportedError, "int64"),
+        ({"bias": torch.zeros(4, dtype=torch.int64)}, anywave.InvalidError, "bias is int64"),
         ({"bias": [0.0] * 4}, TypeError, "got list"),
         ({"out": torch.zeros(1, 4, 5, 5)}, ValueError, r"must be \[1, 4, 3, 3\]"),
         ({"strides": 2}, TypeError, r"conv\(\) got an unexpected keyword argument 'strides'"),

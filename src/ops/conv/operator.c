@@ -18,6 +18,7 @@
     X(matrix)                                                                                      \
     X(matrix_winograd)                                                                             \
     X(matrix_taps)                                                                                 \
+    X(gpu_spread)                                                                                  \
     X(gpu_bias)                                                                                    \
     X(grouped_rows)                                                                                \
     X(grouped_window)                                                                              \

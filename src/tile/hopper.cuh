@@ -26,6 +26,11 @@ DEVICE void mbarrier_arrive_expecting(u32 barrier, u32 bytes) {
                  : "memory");
 }
 
+/* Arrives once this thread's earlier cp.async copies have landed. */
+DEVICE void mbarrier_arrive_after_copies(u32 barrier) {
+    asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(barrier) : "memory");
+}
+
 /* Returns once the phase of that parity is over. A new barrier's phase 1 counts as over. */
 DEVICE void mbarrier_wait(u32 barrier, u32 parity) {
     asm volatile("{ .reg .pred over;\n"

@@ -29,6 +29,12 @@
 #define pin_sums(sums) (void)(sums)
 #define pin_values(sums, count) (void)(sums)
 
+DEVICE void mbarrier_arrive_after_copies(u32 barrier) {
+    sim_cp_async_commit();
+    sim_cp_async_wait(0);
+    sim_mbarrier_arrive(barrier, 0);
+}
+
 DEVICE void load_box_3d(u32 to, const void *map, u32 barrier, int c0, int c1, int c2) {
     const int corner[] = {c0, c1, c2};
     sim_load_box(to, map, barrier, 3, corner);

@@ -57,9 +57,13 @@ aw_gather_args aw_gather_arguments(const aw_gather_variant *variant, const aw_ga
     return args;
 }
 
-void aw_gather_bind_input(aw_step *step, const aw_gather_args *args,
-                          const aw_gather_variant *variant, const aw_conv_spec *conv) {
+void aw_gather_bind_input(aw_step *step, aw_gather_args *args, const aw_gather_variant *variant,
+                          const aw_conv_spec *conv) {
     aw_gather gather = aw_gather_of(conv);
+    if (variant->staging == AW_STAGE_PIXEL_WORDS) {
+        aw_words_bind(step, &args->input_words, gather.input, conv->batch, gather.in_size[2]);
+        return;
+    }
     bool channels_inner = variant->staging == AW_STAGE_CHANNEL_BOXES;
     aw_tensor_map_desc map =
         aw_image_map(gather.input, conv->batch, conv->groups * gather.in_channels, gather.in_size,

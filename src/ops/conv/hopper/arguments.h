@@ -9,8 +9,8 @@ aw_gather_args aw_gather_arguments(const aw_gather_variant *variant, const aw_ga
                                    const aw_gather_layout *layout, const aw_device_info *device,
                                    int64_t splits);
 
-void aw_gather_bind_input(aw_step *step, const aw_gather_args *args,
-                          const aw_gather_variant *variant, const aw_conv_spec *conv);
+void aw_gather_bind_input(aw_step *step, aw_gather_args *args, const aw_gather_variant *variant,
+                          const aw_conv_spec *conv);
 
 /* `w` is [row][tap][channel]; its rows are the tile's columns unless the variant transposes them.
  */

@@ -96,6 +96,8 @@ static double patch_cycles(const workload *w) {
     if (w->turns)
         return boxes * aw_hopper.turned_box +
                rows * w->variant->slot_bytes / 2 * aw_hopper.turned_row;
+    if (w->variant->staging == AW_STAGE_PIXEL_WORDS)
+        return boxes * aw_hopper.word_box;
     double skipped = rows * (double)(patch->box_width * (w->layout->taps.axis[2].step - 1));
     return skipped * aw_hopper.skipped_pixel +
            boxes *

@@ -23,7 +23,8 @@ enum {
 enum {
     CHANNELS = AW_STAGE_CHANNEL_BOXES,
     PIXELS = AW_STAGE_PIXEL_BOXES,
-    TURNED = AW_STAGE_TURNED_BOXES
+    TURNED = AW_STAGE_TURNED_BOXES,
+    WORDS = AW_STAGE_PIXEL_WORDS
 };
 
 /* Those that share a layout (blocks, slot and staging) are neighbours. */
@@ -41,6 +42,9 @@ static const aw_gather_variant variants[] = {
     {256, 1, 128, PIXELS},         {256, 1, 128, PIXELS, true},  {32, 2, 128, PIXELS},
     {64, 2, 128, PIXELS},          {128, 2, 128, PIXELS},        {64, 2, 128, PIXELS, true},
     {128, 2, 128, PIXELS, true},
+
+    {64, 2, 128, WORDS},           {128, 2, 128, WORDS},         {64, 2, 128, WORDS, true},
+    {128, 2, 128, WORDS, true},
 
     {128, 1, 128, TURNED},         {160, 1, 128, TURNED},        {8, 2, 128, TURNED},
     {16, 2, 128, TURNED},          {64, 2, 128, TURNED},         {128, 2, 128, TURNED},
@@ -89,7 +93,7 @@ static bool suits_channels(const aw_gather_variant *variant, const aw_gather_sou
     int64_t columns = source->gather.out_channels, bytes = aw_channel_bytes(source);
     if (variant->columns > aw_max(3 * columns, 32) || variant->columns < aw_min(columns, 64))
         return false;
-    if (variant->staging == PIXELS) /* an empty slot costs less than a copy */
+    if (AW_STAGES_PIXELS(variant->staging)) /* an empty slot costs less than a copy */
         return true;
     if (variant->slot_bytes == 32)
         return bytes < 128 || source->conv.groups > 1;
@@ -187,7 +191,7 @@ static aw_status offer(const aw_problem *problem, const aw_device_info *device, 
         }
     }
     if (!offers->count)
-        return AW_REFUSE("it takes up to %d taps and %d phases, and groups of whole 32-byte chunks",
+        return AW_REFUSE("it takes up to %d taps and %d phases, and groups of whole 16-byte chunks",
                          AW_MAX_TAPS, AW_MAX_PHASES);
     return AW_OK;
 }

@@ -4,18 +4,22 @@
  * border included, for a chunk of channels; a filter tap then only moves the address that wgmma
  * reads from. Weights stream past in bundles of a few taps. Blocks are persistent, and their waves
  * have fixed roles: two warpgroups multiply and store, one wave fetches weights, one fetches input,
- * and the rest turn channels-first input round, or send parked output.
+ * and the rest turn channels-first input round, or send parked output. Input that only words can
+ * fetch takes a further warpgroup.
  */
 #include "ops/conv/hopper/multiply.cuh"
 
 #define TURNS (STAGING == AW_STAGE_TURNED_BOXES)
+#define WORDS (STAGING == AW_STAGE_PIXEL_WORDS)
 #define WEIGHT_WAVE AW_CONSUMING_WAVES
 #define INPUT_WAVE (AW_CONSUMING_WAVES + 1)
+#define FIRST_COPYING_WAVE (AW_CONSUMING_WAVES + 4)
 
 /* Producers hand registers to the consumers, which need them for their sums. */
 #define MANY_SUMS (BLOCKS * COLUMNS > 256)
-#define CONSUMER_REGISTERS (!MANY_SUMS ? 200 : TURNS ? 216 : 224)
-#define PRODUCER_REGISTERS (TURNS ? 256 - CONSUMER_REGISTERS : 504 - 2 * CONSUMER_REGISTERS)
+#define CONSUMER_REGISTERS (WORDS ? 184 : !MANY_SUMS ? 200 : TURNS ? 216 : 224)
+#define PRODUCER_REGISTERS                                                                         \
+    (TURNS || WORDS ? 256 - CONSUMER_REGISTERS : 504 - 2 * CONSUMER_REGISTERS)
 
 #include "ops/conv/hopper/store.cuh"
 #include "ops/conv/hopper/turn.cuh"
@@ -66,12 +70,14 @@ KERNEL(AW_GATHER_THREADS(STAGING), 1) hopper_gather(const IN_PLACE aw_gather_arg
     int wave = uniform(wave_id());
     if (thread_id() == WEIGHT_WAVE * AW_WAVE_SIZE) {
         prefetch_tensor_map(&args.weight_map);
-        prefetch_tensor_map(&args.input_map);
+        if (!WORDS)
+            prefetch_tensor_map(&args.input_map);
         if (args.memory.parked.stages && args.park.form < AW_PARK_PLANES)
             prefetch_tensor_map(&args.output_map);
     }
 
-    ring_init(&args.memory.inputs, wave, TURNS ? AW_TURNING_WAVES : 1, AW_CONSUMING_WAVES);
+    int producers = WORDS ? COPYING_THREADS : TURNS ? AW_TURNING_WAVES : 1;
+    ring_init(&args.memory.inputs, wave, producers, AW_CONSUMING_WAVES);
     ring_init(&args.memory.weights, wave, 1, AW_CONSUMING_WAVES);
     if (TURNS)
         ring_init(&args.memory.landing, wave, 1, AW_TURNING_WAVES);
@@ -82,13 +88,13 @@ KERNEL(AW_GATHER_THREADS(STAGING), 1) hopper_gather(const IN_PLACE aw_gather_arg
     wait_for_previous_kernel();
     if (wave >= AW_CONSUMING_WAVES) {
         give_up_registers(PRODUCER_REGISTERS);
-        if (wave == INPUT_WAVE)
+        if (WORDS ? wave >= FIRST_COPYING_WAVE : wave == INPUT_WAVE)
             fetch_inputs(&args);
         else if (wave == WEIGHT_WAVE)
             fetch_weights(&args);
         else if (TURNS)
             turn_inputs(&args, wave - INPUT_WAVE - 1);
-        else if (args.memory.parked.stages)
+        else if (args.memory.parked.stages && wave > INPUT_WAVE)
             send_outputs(&args, wave - INPUT_WAVE - 1);
     } else {
         take_registers(CONSUMER_REGISTERS);

@@ -4,12 +4,16 @@
 
 #include "ops/conv/gpu/epilogue_args.h"
 #include "ops/conv/hopper/pipeline_args.h"
+#include "ops/conv/hopper/words_args.h"
 #include "tile/divide_args.h"
 
 /* How the input reaches shared memory: the kernel's STAGING. */
 #define AW_STAGE_CHANNEL_BOXES 0 /* channels last, by bulk copies */
 #define AW_STAGE_PIXEL_BOXES 1   /* channels first under a pointwise filter, by bulk copies */
 #define AW_STAGE_TURNED_BOXES 2  /* channels first, by bulk copies that waves then transpose */
+#define AW_STAGE_PIXEL_WORDS 3   /* as pixel boxes, where only words are aligned */
+#define AW_STAGES_PIXELS(staging)                                                                  \
+    ((staging) == AW_STAGE_PIXEL_BOXES || (staging) == AW_STAGE_PIXEL_WORDS)
 
 /* How sums leave where they are not parked. The first three round them straight away; the last two
  * keep them in f32 for a residual, a beta, most activations, or a split. */
@@ -21,7 +25,7 @@
 
 #define AW_CONSUMING_WAVES 8
 #define AW_TURNING_WAVES 6
-#define AW_GATHER_THREADS(staging) ((staging) == AW_STAGE_TURNED_BOXES ? 512 : 384)
+#define AW_GATHER_THREADS(staging) ((staging) >= AW_STAGE_TURNED_BOXES ? 512 : 384)
 #define AW_PANEL_COLUMNS(columns) ((columns) % 64 ? (columns) & -(columns) : 64)
 #define AW_LANDING_BYTES 12288 /* the largest box that is turned */
 #define AW_BLOCK_ROWS 64       /* the pixels of one wgmma */
@@ -29,6 +33,10 @@
 #define AW_MAX_PHASES 16
 #define AW_MAX_SLABS 48
 #define AW_MAX_TAPS 128
+
+/* Whether the kernel has the code to park planes and runs. */
+#define AW_PARKS_RUNS(staging)                                                                     \
+    ((staging) == AW_STAGE_CHANNEL_BOXES || (staging) == AW_STAGE_PIXEL_WORDS)
 
 /* The outputs with one remainder by the stride, as in gather.h. */
 typedef struct aw_phase {
@@ -100,6 +108,7 @@ typedef struct aw_gather_memory {
 typedef struct aw_gather_args {
     aw_tensor_map input_map, weight_map, output_map;
     aw_gather_memory memory;
+    aw_word_source input_words; /* in place of input_map */
 
     unsigned long long input_form, weight_form;
     int store, vector; /* the latter in elements, for AW_STORE_PIXELS and AW_STORE_ELEMENTS */

@@ -23,13 +23,19 @@ enum {
 bool aw_variant_reads(const aw_gather_variant *variant, const aw_gather_source *source) {
     const aw_conv_spec *conv = &source->conv;
     const aw_gather *gather = &source->gather;
-    int64_t slot_channels = variant->slot_bytes / (int64_t)aw_dtype_size(conv->dtype);
-    /* A partial chunk must be filled with zeros, not with the next group's channels. */
-    if ((conv->groups > 1 && gather->in_channels % slot_channels) ||
+    int64_t element_bytes = (int64_t)aw_dtype_size(conv->dtype);
+    int64_t slot_channels = variant->slot_bytes / element_bytes;
+    /* A group's last slot runs into the next group's channels. Their weights are zeros, unless the
+     * weights are read transposed. */
+    int64_t unit = variant->weights_transposed ? slot_channels : AW_VECTOR_BYTES / element_bytes;
+    if ((conv->groups > 1 && gather->in_channels % unit) ||
         (variant->weights_transposed && !source->raw_weights[1]))
         return false;
     if (variant->staging == AW_STAGE_CHANNEL_BOXES)
         return aw_has_channel_boxes(gather->input, conv->batch, gather->in_size);
+    if (variant->staging == AW_STAGE_PIXEL_WORDS)
+        return aw_is_pointwise(conv) && aw_has_only_words(gather->input, gather->in_size) &&
+               gather->out_size[0] * gather->out_size[1] == 1;
     int64_t step = aw_gather_phase(conv, 2, 0).in_step;
     return aw_has_pixel_boxes(gather->input, conv->batch, gather->in_size) &&
            !(step & (step - 1)) &&
@@ -203,7 +209,8 @@ int aw_gather_divide_memory(const aw_gather_variant *variant, const aw_gather_so
         .buffer_bytes = AW_STORE_BUFFER_BYTES,
     };
     aw_ring_args *rings[] = {&memory->inputs, &memory->weights, &memory->landing, &memory->parked};
-    int room = (int)device->shared_bytes - FIXED_BYTES;
+    int usable = aw_usable_shared_bytes(device, variant->staging == AW_STAGE_PIXEL_WORDS);
+    int room = usable - FIXED_BYTES;
     for (int i = 0; i < AW_COUNT(rings); i++)
         room -= rings[i]->stages * rings[i]->stage_bytes;
     if (room < 0)
@@ -220,8 +227,8 @@ int aw_gather_divide_memory(const aw_gather_variant *variant, const aw_gather_so
     }
     if (parks) {
         memory->parked.stage_bytes = panel_bytes;
-        memory->parked.stages = parked_panels(variant, layout, memory,
-                                              one_tile ? (int)device->shared_bytes : room + freed);
+        memory->parked.stages =
+            parked_panels(variant, layout, memory, one_tile ? usable : room + freed);
     }
     int parked_bytes = memory->parked.stages * memory->parked.stage_bytes;
     if (parks && !parked_bytes)

@@ -6,7 +6,7 @@
 #include "ops/conv/hopper/gather_args.h"
 
 #define WGMMA_COLUMNS COLUMNS
-#if STAGING == AW_STAGE_PIXEL_BOXES
+#if AW_STAGES_PIXELS(STAGING)
 #define WGMMA_A_TRANSPOSED 1
 #else
 #define WGMMA_A_TRANSPOSED 0
@@ -53,6 +53,8 @@ DEVICE void fetch_inputs(const aw_gather_args *args) {
             fetch_patch(args, &t, channel, slab, &at);
         }
     }
+    if (STAGING == AW_STAGE_PIXEL_WORDS)
+        finish_words();
 }
 
 /* A consuming warpgroup's place in each ring, and the stages that its products in flight still
@@ -122,6 +124,8 @@ DEVICE void multiply_tile(const aw_gather_args *args, const tile *t, consumer *o
     ROLLED do {
         int tap = args->tables.slabs[slab].first_tap, last = args->tables.slabs[slab].end_tap;
         wait_until_full(&args->memory.inputs, own->input);
+        if (STAGING == AW_STAGE_PIXEL_WORDS)
+            fence_for_async_units();
         ROLLED do {
             multiply_bundle(args, own, sums, tap, MIN(tap + args->memory.bundle, last));
         }

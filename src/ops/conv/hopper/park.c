@@ -62,7 +62,7 @@ static bool needs_runs(const aw_gather_variant *variant, const aw_gather_source 
     const int64_t *size = gather->out_size;
     return out->space[2] == 1 && (size[1] == 1 || out->space[1] == size[2]) &&
            (size[2] % CHUNK || !aw_has_pixel_boxes(out, source->conv.batch, size)) &&
-           variant->staging == AW_STAGE_CHANNEL_BOXES &&
+           AW_PARKS_RUNS(variant->staging) &&
            source->cells * gather->phases[0] * gather->phases[1] * gather->phases[2] == 1;
 }
 

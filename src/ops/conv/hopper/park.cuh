@@ -18,9 +18,9 @@ typedef struct parking {
 
 /* Those that this kernel cannot meet cost no code. */
 DEVICE bool parks_as(const aw_gather_args *args, int form) {
-    return (STAGING == AW_STAGE_CHANNEL_BOXES || form == AW_PARK_PIXEL_BOXES ||
-            form == AW_PARK_CELL_BOXES) &&
-           args->park.form == form;
+    bool possible = form == AW_PARK_CHANNEL_BOXES ? STAGING == AW_STAGE_CHANNEL_BOXES
+                                                  : form < AW_PARK_PLANES || AW_PARKS_RUNS(STAGING);
+    return possible && args->park.form == form;
 }
 
 DEVICE int panels_of(const aw_gather_args *args, const tile *t) {
@@ -165,7 +165,7 @@ DEVICE void send_tile(const aw_gather_args *args, const tile *t, int sender, cur
 /* Waits for room for a panel, and gives its offset in shared memory. */
 DEVICE int open_panel(const aw_ring_args *ring, const parking *own) {
     wait_until_empty(ring, own->at);
-    return ring->offset + own->at.stage * ring->stage_bytes;
+    return stage_offset(ring, own->at);
 }
 
 DEVICE void close_panel(const aw_ring_args *ring, parking *own) {
@@ -191,7 +191,7 @@ DEVICE void park_in_matrices(const aw_gather_args *args, const float sums[BLOCKS
 /* The others take many stores, and stay rolled so that the kernel compiles quickly. */
 DEVICE void park_in_words(const aw_gather_args *args, const tile *t, const float sums[BLOCKS][SUMS],
                           int panels, parking *own) {
-    bool cells = parks_as(args, AW_PARK_CELL_BOXES) || STAGING != AW_STAGE_CHANNEL_BOXES;
+    bool cells = parks_as(args, AW_PARK_CELL_BOXES) || !AW_PARKS_RUNS(STAGING);
     int starts[2];
     if (!cells)
         locate_own_runs(args, t, starts);

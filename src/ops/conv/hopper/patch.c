@@ -18,9 +18,10 @@ typedef struct search {
 static void set_pitch(const aw_patch_request *request, aw_patch *patch, int64_t least) {
     int64_t step = request->taps->axis[2].step;
     patch->pitch = least;
-    if (request->staging == AW_STAGE_PIXEL_BOXES) {
+    if (AW_STAGES_PIXELS(request->staging)) {
         patch->box_width = AW_BLOCK_ROWS;
-        patch->boxes_across = least / AW_BLOCK_ROWS;
+        patch->boxes_across = aw_ceil_div(least, AW_BLOCK_ROWS);
+        patch->pitch = patch->boxes_across * AW_BLOCK_ROWS;
     } else if (request->staging == AW_STAGE_CHANNEL_BOXES) {
         int64_t unit = BOX_ALIGNMENT / request->slot_bytes;
         patch->boxes_across = aw_ceil_div(least, aw_longest_box_side(step) / unit * unit);
@@ -40,8 +41,7 @@ static void set_box_rows(const aw_patch_request *request, aw_patch *patch) {
     int64_t most = patch->stacked ? 1 : aw_longest_box_side(request->taps->axis[1].step);
     if (request->staging == AW_STAGE_TURNED_BOXES)
         most = aw_min(most, AW_LANDING_BYTES / (patch->box_width * request->slot_bytes));
-    else if (request->staging == AW_STAGE_PIXEL_BOXES || patch->boxes_across > 1 ||
-             most < patch->rows)
+    else if (AW_STAGES_PIXELS(request->staging) || patch->boxes_across > 1 || most < patch->rows)
         most = 1;
     int64_t down = aw_ceil_div(patch->rows, most);
     patch->box_rows = aw_ceil_div(patch->rows, down);
@@ -131,7 +131,9 @@ bool aw_patch_of_runs(const aw_patch_request *request, aw_patch *patch) {
     const aw_tap_axis *y = &request->taps->axis[1], *x = &request->taps->axis[2];
     int64_t slots = (int64_t)request->blocks * AW_BLOCK_ROWS;
     int64_t strips = aw_ceil_div(x->outputs, slots);
-    aw_patch runs = {.arrangement = AW_RUNNING, .width = aw_ceil_div(x->outputs, strips)};
+    int64_t unit = strips > 1 && request->staging == AW_STAGE_PIXEL_WORDS ? AW_WORD_PIXELS : 1;
+    aw_patch runs = {.arrangement = AW_RUNNING,
+                     .width = aw_round_up(aw_ceil_div(x->outputs, strips), unit)};
     set_pitch(request, &runs, strips == 1 ? aw_max(x->period, runs.width) : runs.width + x->border);
     runs.height = strips == 1 ? (slots - runs.width) / runs.pitch + 1 : 1;
     if (strips == 1 && runs.height >= y->outputs) {
@@ -146,7 +148,7 @@ bool aw_patch_of_runs(const aw_patch_request *request, aw_patch *patch) {
 
 bool aw_patch_choose(const aw_patch_request *request, aw_patch *patch) {
     search found = {.request = request, .cost = INFINITY};
-    bool any_shape = request->staging != AW_STAGE_PIXEL_BOXES;
+    bool any_shape = !AW_STAGES_PIXELS(request->staging);
     for (int across = request->blocks; across >= 1; across /= 2) {
         try_grid(&found, AW_LINES, across);
         if (any_shape)

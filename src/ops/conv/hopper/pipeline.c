@@ -4,7 +4,7 @@
 #include "base/tensor.h"
 #include "tile/family.h"
 
-enum { LARGEST_EXTENT = 1 << 28, LARGEST_STEP = 8 };
+enum { LARGEST_EXTENT = 1 << 28, LARGEST_STEP = 8, L1_BYTES_FOR_WORDS = 32 << 10 };
 
 bool aw_is_hopper(const aw_device_info *device) {
     return aw_sm_version(device) == 90;
@@ -55,6 +55,26 @@ bool aw_has_channel_boxes(const aw_conv_view *view, int64_t outer, const int64_t
 bool aw_has_pixel_boxes(const aw_conv_view *view, int64_t outer, const int64_t size[3]) {
     return view->space[2] == 1 && stride_suits(view, view->channel, 2) &&
            outer_strides_suit(view, outer, size);
+}
+
+int aw_pixel_vector(const aw_conv_view *view, int64_t width) {
+    int64_t steps = width | view->outer | view->channel | view->space[0] | view->space[1] |
+                    view->alignment / (int64_t)aw_dtype_size(view->dtype);
+    return view->space[2] == 1 ? (int)(steps & -steps) : 1;
+}
+
+bool aw_has_only_words(const aw_conv_view *view, const int64_t size[3]) {
+    return size[0] * size[1] == 1 && aw_pixel_vector(view, size[2]) == AW_WORD_PIXELS;
+}
+
+void aw_words_bind(aw_step *step, aw_word_source *source, const aw_conv_view *view, int64_t samples,
+                   int64_t pixels) {
+    *source = (aw_word_source){NULL, view->outer, view->channel, (int)samples, (int)pixels};
+    aw_step_bind(step, &source->base, view->place);
+}
+
+int aw_usable_shared_bytes(const aw_device_info *device, bool copies_words) {
+    return (int)device->shared_bytes - copies_words * L1_BYTES_FOR_WORDS;
 }
 
 aw_tensor_map_desc aw_image_map(const aw_conv_view *view, int64_t outer, int64_t channels,

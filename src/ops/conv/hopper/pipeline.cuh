@@ -17,8 +17,12 @@ DEVICE int uniform(int value) {
     return (int)shuffle(value, 0);
 }
 
+DEVICE int stage_offset(const aw_ring_args *ring, cursor at) {
+    return ring->offset + at.stage * ring->stage_bytes;
+}
+
 DEVICE u32 stage_address(const aw_ring_args *ring, cursor at) {
-    return ptx_shared_address(shared_memory()) + ring->offset + at.stage * ring->stage_bytes;
+    return ptx_shared_address(shared_memory()) + stage_offset(ring, at);
 }
 
 DEVICE u32 full_barrier(const aw_ring_args *ring, cursor at) {

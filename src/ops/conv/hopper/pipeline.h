@@ -4,6 +4,7 @@
 #define AW_OPS_CONV_HOPPER_PIPELINE_H
 
 #include "ops/conv/hopper/pipeline_args.h"
+#include "ops/conv/hopper/words_args.h"
 #include "ops/conv/problem.h"
 #include "plan/solver.h"
 
@@ -27,6 +28,19 @@ uint64_t aw_wgmma_form(int row_bytes, int64_t group_bytes, int64_t panel_bytes);
 /* Whether bulk copies can read a view along its channels, or along its innermost spatial axis. */
 bool aw_has_channel_boxes(const aw_conv_view *view, int64_t outer, const int64_t size[3]);
 bool aw_has_pixel_boxes(const aw_conv_view *view, int64_t outer, const int64_t size[3]);
+
+/* How many neighbours along the innermost axis one aligned load can take. */
+int aw_pixel_vector(const aw_conv_view *view, int64_t width);
+
+/* Whether each plane is one row, which words can read and bulk copies cannot. */
+bool aw_has_only_words(const aw_conv_view *view, const int64_t size[3]);
+
+/* Fills `source`, which lies in step->arguments. */
+void aw_words_bind(aw_step *step, aw_word_source *source, const aw_conv_view *view, int64_t samples,
+                   int64_t pixels);
+
+/* Words pass through the L1 cache, which is whatever shared memory leaves. */
+int aw_usable_shared_bytes(const aw_device_info *device, bool copies_words);
 
 /* The map (channel, x, y, z, sample) of a view, or (x, channel, y, z, sample). The caller sets the
  * box, whose sides start as 1, and the swizzle. */

@@ -3,6 +3,7 @@
 
 #include "base/arithmetic.h"
 #include "base/tensor.h"
+#include "ops/conv/hopper/pipeline.h"
 #include "ops/conv/hopper/relayout_args.h"
 #include "tile/divide.h"
 #include "tile/family.h"
@@ -85,12 +86,6 @@ aw_conv_view aw_relayout_view(const aw_relayout *relayout) {
         view.outer *= relayout->space[i].copy_size;
     }
     return view;
-}
-
-int aw_pixel_vector(const aw_conv_view *view, int64_t width) {
-    int64_t steps = width | view->outer | view->channel | view->space[0] | view->space[1] |
-                    view->alignment / (int64_t)aw_dtype_size(view->dtype);
-    return view->space[2] == 1 ? (int)(steps & -steps) : 1;
 }
 
 static bool is_plain(const aw_relayout_side *side) {

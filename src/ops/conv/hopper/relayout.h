@@ -47,7 +47,4 @@ aw_status aw_relayout_add(aw_program *program, const aw_relayout *given, aw_plac
 
 aw_status aw_relayout_kernels(aw_kernel_visitor visit, void *context);
 
-/* How many neighbours along the innermost axis one aligned load can take. */
-int aw_pixel_vector(const aw_conv_view *view, int64_t width);
-
 #endif

@@ -6,7 +6,7 @@
 
 #define AW_RELAYOUT_THREADS 256
 #define AW_RELAYOUT_DIGITS 8
-#define AW_FOLDED_CHANNELS 32 /* the most, after folding */
+#define AW_FOLDED_CHANNELS 64 /* the most, after folding */
 
 /* Neighbouring threads that share a position and take a chunk of its channels each. Two at least,
  * because writing half of a 32-byte sector is slow. */

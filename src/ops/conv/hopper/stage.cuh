@@ -4,6 +4,7 @@
 
 #include "ops/conv/hopper/pipeline.cuh"
 #include "ops/conv/hopper/tile.cuh"
+#include "ops/conv/hopper/words.cuh"
 
 #define TAP_BYTES (COLUMNS * SLOT_BYTES)
 
@@ -46,6 +47,27 @@ DEVICE void load_patch_box(const aw_gather_args *args, const tile *t, int channe
                 slab->origin[0] + row.z * args->in_step[0], row.sample, false);
 }
 
+#if STAGING == AW_STAGE_PIXEL_WORDS
+
+/* By every copying wave. A plane is one row. */
+DEVICE void fetch_patch(const aw_gather_args *args, const tile *t, int channel, const aw_slab *,
+                        cursor *at) {
+    const aw_ring_args *ring = &args->memory.inputs;
+    wait_until_empty(ring, *at);
+    ROLLED for (int box = 0; box < args->patch.boxes; box++) {
+        u32 down = box;
+        int x = t->x + (int)take_digit(&down, args->patch.boxes_across) * AW_BLOCK_ROWS;
+        copy_box_in_words(stage_offset(ring, *at) + box * AW_BLOCK_ROWS * SLOT_BYTES,
+                          &args->input_words, place_of_row(&args->patch, t, (int)down).sample,
+                          x + word_pixel(), t->group * args->in_channels + channel,
+                          args->in_channels - channel);
+    }
+    mbarrier_arrive_after_copies(full_barrier(ring, *at));
+    advance(ring, at);
+}
+
+#else
+
 /* By one wave. Boxes go straight to the patch, one to a lane, or each to a stage of the landing
  * ring. */
 DEVICE void fetch_patch(const aw_gather_args *args, const tile *t, int channel, const aw_slab *slab,
@@ -70,4 +92,5 @@ DEVICE void fetch_patch(const aw_gather_args *args, const tile *t, int channel, 
 #endif
 }
 
+#endif
 #endif

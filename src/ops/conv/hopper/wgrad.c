@@ -12,21 +12,23 @@
 
 enum { COLUMNS, WARPGROUPS, SLOT_BYTES, PIXELS_INNER, ROW_BLOCKS, OVERLAPPING, FOLDED, SPLITS };
 enum { ELEMENT_BYTES = 2, STEP_PIXELS = 16, LEAST_STAGES = 4 };
-enum { BOTH = AW_BOTH_PIXELS_INNER, DY = AW_DY_PIXELS_INNER };
+enum { BOTH = AW_BOTH_PIXELS_INNER, DY = AW_DY_PIXELS_INNER, WORDS = AW_BOTH_IN_WORDS };
 
 /* The first four parameters, which are compiled in. */
 static const aw_config variants[] = {
-    {{64, 2, 128}},        {{128, 2, 128}},     {{192, 2, 128}},      {{256, 2, 128}},
-    {{192, 3, 128}},       {{64, 4, 128}},      {{96, 3, 64}},        {{128, 2, 64}},
-    {{48, 3, 32}},         {{64, 4, 32}},       {{64, 2, 128, BOTH}}, {{128, 2, 128, BOTH}},
-    {{256, 2, 128, BOTH}}, {{128, 2, 128, DY}}, {{192, 2, 128, DY}},  {{256, 2, 128, DY}},
-    {{192, 3, 128, DY}},   {{96, 3, 64, DY}},   {{48, 3, 32, DY}},    {{64, 4, 32, DY}},
+    {{64, 2, 128}},        {{128, 2, 128}},        {{192, 2, 128}},        {{256, 2, 128}},
+    {{192, 3, 128}},       {{64, 4, 128}},         {{96, 3, 64}},          {{128, 2, 64}},
+    {{48, 3, 32}},         {{64, 4, 32}},          {{64, 2, 128, BOTH}},   {{128, 2, 128, BOTH}},
+    {{256, 2, 128, BOTH}}, {{128, 2, 128, DY}},    {{192, 2, 128, DY}},    {{256, 2, 128, DY}},
+    {{192, 3, 128, DY}},   {{96, 3, 64, DY}},      {{48, 3, 32, DY}},      {{64, 4, 32, DY}},
+    {{64, 2, 128, WORDS}}, {{128, 2, 128, WORDS}}, {{256, 2, 128, WORDS}},
 };
 
 /* The problem as the kernel meets it, after any copies of x and dy. */
 typedef struct source {
     aw_conv_spec conv;
     int64_t in_size[3], out_size[3];
+    int64_t samples, plane; /* of tensors that are read in words, as one long row */
     bool copies_x, copies_dy;
     aw_relayout x_copy, dy_copy;
 } source;
@@ -47,14 +49,36 @@ static void measure(source *from) {
     }
 }
 
+static bool reads_both_in_place(int pixels_inner) {
+    return pixels_inner == BOTH || pixels_inner == WORDS;
+}
+
+static bool join_samples(source *from) {
+    aw_conv_spec *conv = &from->conv;
+    aw_conv_axis *row = &conv->axis[2];
+    if (!aw_has_only_words(&conv->x, from->in_size) ||
+        !aw_has_only_words(&conv->y, from->out_size) || row->in != row->out ||
+        conv->batch * row->in > INT32_MAX / 2)
+        return false;
+    from->samples = conv->batch;
+    from->plane = row->in;
+    row->in = row->out = conv->batch * from->plane;
+    conv->batch = 1;
+    return true;
+}
+
 static bool source_of(const aw_conv_spec *given, int pixels_inner, bool folded, source *from) {
     *from = (source){.conv = *given};
     aw_conv_spec *conv = &from->conv;
-    aw_drop_unread(conv, pixels_inner != BOTH);
+    aw_drop_unread(conv, !reads_both_in_place(pixels_inner));
     measure(from);
+    if (reads_both_in_place(pixels_inner) &&
+        (folded || !aw_is_pointwise(conv) || !aw_conv_pads_with_zeros(conv)))
+        return false;
+    if (pixels_inner == WORDS)
+        return join_samples(from);
     if (pixels_inner == BOTH)
-        return !folded && aw_is_pointwise(conv) && aw_conv_pads_with_zeros(conv) &&
-               aw_has_pixel_boxes(&conv->x, conv->batch, from->in_size) &&
+        return aw_has_pixel_boxes(&conv->x, conv->batch, from->in_size) &&
                aw_has_pixel_boxes(&conv->y, conv->batch, from->out_size);
     if (folded && !aw_can_fold(conv))
         return false;
@@ -108,7 +132,7 @@ static void choose_tile(const aw_conv_spec *conv, const int32_t *value, int64_t 
     division cut = *best;
     cut.height = cut.samples = 1;
     if (value[PIXELS_INNER]) { /* a row of a box is at most one swizzle long */
-        bool both = value[PIXELS_INNER] == BOTH;
+        bool both = reads_both_in_place(value[PIXELS_INNER]);
         for (cut.width = 64; cut.width >= (both ? 64 : STEP_PIXELS); cut.width /= 2)
             for (cut.height = 1; cut.height <= aw_min(conv->axis[1].out, both ? 1 : 16);
                  cut.height++)
@@ -176,6 +200,9 @@ static double microseconds(const aw_conv_spec *given, const source *from, const 
                                      aw_fetch_cycles((double)cut->stage_bytes, blocks, device),
                                  aw_hopper.wgrad_box * (double)(cut->x_boxes + value[ROW_BLOCKS]) +
                                      aw_hopper.wgrad_row * (double)rows);
+    if (value[PIXELS_INNER] == WORDS)
+        fetch = aw_overlapped(fetch, aw_hopper.wgrad_word_box *
+                                         (double)(cut->x_boxes + value[ROW_BLOCKS]));
     double store =
         value[WARPGROUPS] * AW_WGRAD_ROWS * value[COLUMNS] * (direct ? 2 : 4) /
         (value[SLOT_BYTES] == 32 ? aw_hopper.wgrad_narrow_store_rate : aw_hopper.wgrad_store_rate);
@@ -242,8 +269,8 @@ static aw_status offer(const aw_problem *problem, const aw_device_info *device, 
     aw_conv_result result = aw_conv_result_of(conv);
     if (aw_conv_result_elements(&result) > AW_PARTIALS_MAX_ELEMENTS / 4)
         return AW_REFUSE("the weights are too many for partial sums");
-    for (int form = 0; form < 6; form++) {
-        int pixels_inner = form % 3, folded = form / 3;
+    for (int form = 0; form < 8; form++) {
+        int pixels_inner = form % 4, folded = form / 4;
         source from;
         if (!source_of(conv, pixels_inner, folded, &from))
             continue;
@@ -296,7 +323,8 @@ static void describe_stage(const aw_conv_spec *conv, const int32_t *value, const
         int64_t row = step * STEP_PIXELS / cut->width, x = step * STEP_PIXELS % cut->width;
         int64_t x_row = row / cut->height * cut->x_height + row % cut->height;
         args->x_step_offsets[step] =
-            (int)(x_row * row_bytes + x * (value[PIXELS_INNER] == BOTH ? ELEMENT_BYTES : slot));
+            (int)(x_row * row_bytes +
+                  x * (reads_both_in_place(value[PIXELS_INNER]) ? ELEMENT_BYTES : slot));
         args->dy_step_offsets[step] =
             (int)(value[PIXELS_INNER] ? row * AW_WGRAD_ROWS * dy_row_bytes + x * ELEMENT_BYTES
                                       : step * STEP_PIXELS * dy_row_bytes);
@@ -306,8 +334,8 @@ static void describe_stage(const aw_conv_spec *conv, const int32_t *value, const
 static aw_wgrad_args arguments_of(const aw_conv_spec *given, const aw_conv_spec *conv,
                                   const int32_t *value, const division *cut,
                                   const aw_device_info *device) {
-    int stages = (int)aw_min((device->shared_bytes - AW_RING_BARRIER_BYTES) / cut->stage_bytes,
-                             AW_MAX_STAGES);
+    int usable = aw_usable_shared_bytes(device, value[PIXELS_INNER] == WORDS);
+    int stages = (int)aw_min((usable - AW_RING_BARRIER_BYTES) / cut->stage_bytes, AW_MAX_STAGES);
     aw_wgrad_args args = {
         .ring = {.stage_bytes = (int)cut->stage_bytes,
                  .stages = stages,
@@ -348,9 +376,15 @@ static aw_wgrad_args arguments_of(const aw_conv_spec *given, const aw_conv_spec 
     return args;
 }
 
-static void bind_operands(aw_step *step, const aw_wgrad_args *args, const source *from,
+static void bind_operands(aw_step *step, aw_wgrad_args *args, const source *from,
                           const int32_t *value, const division *cut) {
     const aw_conv_spec *conv = &from->conv;
+    if (value[PIXELS_INNER] == WORDS) {
+        args->plane = aw_divisor_of(from->plane);
+        aw_words_bind(step, &args->x_words, &conv->x, from->samples, from->plane);
+        aw_words_bind(step, &args->dy_words, &conv->y, from->samples, from->plane);
+        return;
+    }
     bool x_channels = value[PIXELS_INNER] != BOTH, dy_channels = !value[PIXELS_INNER]; /* inner */
     aw_tensor_map_desc x = aw_image_map(&conv->x, conv->batch, conv->groups * conv->in_channels,
                                         from->in_size, x_channels);
@@ -394,7 +428,7 @@ static aw_status build(const aw_problem *problem, const aw_device_info *device,
     aw_step step = {
         .kernel = kernel_of(value, given->dtype),
         .shape = {.grid = {(uint32_t)(cut.blocks * value[SPLITS]), 1, 1},
-                  .threads = AW_WGRAD_THREADS(value[WARPGROUPS]),
+                  .threads = AW_WGRAD_THREADS(value[WARPGROUPS], value[PIXELS_INNER]),
                   .shared_bytes = (uint32_t)args.ring.barrier_offset + AW_RING_BARRIER_BYTES,
                   .early_start = true},
         .arguments = &args,

@@ -14,13 +14,15 @@
 #else
 #define WGMMA_A_TRANSPOSED 1
 #endif
-#if PIXELS_INNER == AW_BOTH_PIXELS_INNER
+#define WORDS (PIXELS_INNER == AW_BOTH_IN_WORDS)
+#if PIXELS_INNER == AW_BOTH_PIXELS_INNER || WORDS
 #define WGMMA_B_TRANSPOSED 0
 #else
 #define WGMMA_B_TRANSPOSED 1
 #endif
 
 #include "ops/conv/hopper/round.cuh"
+#include "ops/conv/hopper/words.cuh"
 #include "tile/divide.cuh"
 
 #define PANEL_CHANNELS (SLOT_BYTES / ELEMENT_BYTES)
@@ -93,6 +95,30 @@ DEVICE void fetch(const aw_wgrad_args *args, const work *w) {
     }
 }
 
+/* The same by every copying wave, for a filter of one tap. */
+DEVICE void fetch_words(const aw_wgrad_args *args, const work *w) {
+    int dy_boxes = (int)args->row_blocks.value;
+    cursor at = {0, 0};
+    ROLLED for (int tile = w->first_tile; tile < w->first_tile + w->tiles; tile++) {
+        u32 sample = tile * args->width + word_pixel();
+        int pixel = (int)take_digit(&sample, args->plane), to = stage_offset(&args->ring, at);
+        wait_until_empty(&args->ring, at);
+        ROLLED for (int box = 0; box < dy_boxes; box++, to += args->dy_box_bytes) {
+            int row = w->row + box * AW_WGRAD_ROWS;
+            copy_box_in_words(to, &args->dy_words, (int)sample, pixel,
+                              w->group * args->out_channels + row, args->out_channels - row);
+        }
+        ROLLED for (int box = 0; box < args->x_boxes; box++, to += args->x_box_bytes) {
+            int channel = (w->job * args->x_boxes + box) * PANEL_CHANNELS;
+            copy_box_in_words(to, &args->x_words, (int)sample, pixel,
+                              w->group * args->in_channels + channel, args->in_channels - channel);
+        }
+        mbarrier_arrive_after_copies(full_barrier(&args->ring, at));
+        advance(&args->ring, &at);
+    }
+    finish_words();
+}
+
 /* Two products stay in flight, so a stage is released two steps into the next. */
 DEVICE void multiply(const aw_wgrad_args *args, int tiles, int row_block, int set,
                      float sums[COLUMNS / 2]) {
@@ -105,6 +131,8 @@ DEVICE void multiply(const aw_wgrad_args *args, int tiles, int row_block, int se
         u32 stage = stage_address(&args->ring, at);
         int step = 0;
         wait_until_full(&args->ring, at);
+        if (WORDS)
+            fence_for_async_units();
         ROLLED do {
             u64 dy =
                 descriptor_at(args->dy_form, stage + dy_offset + args->dy_step_offsets[step], 0);
@@ -194,15 +222,16 @@ DEVICE void store_partial(const aw_wgrad_args *args, const work *w, int row_bloc
     }
 }
 
-KERNEL(AW_WGRAD_THREADS(WARPGROUPS), 1) hopper_wgrad(const IN_PLACE aw_wgrad_args args) {
+KERNEL(AW_WGRAD_THREADS(WARPGROUPS, PIXELS_INNER), 1)
+hopper_wgrad(const IN_PLACE aw_wgrad_args args) {
     int wave = uniform(wave_id());
     u32 warpgroup = wave / 4;
     work w = work_of_block(&args);
-    if (thread_id() == WARPGROUPS * AW_WARPGROUP) {
+    if (!WORDS && thread_id() == WARPGROUPS * AW_WARPGROUP) {
         prefetch_tensor_map(&args.x_map);
         prefetch_tensor_map(&args.dy_map);
     }
-    ring_init(&args.ring, wave, 1, 4 * WARPGROUPS);
+    ring_init(&args.ring, wave, WORDS ? COPYING_THREADS : 1, 4 * WARPGROUPS);
     fence_mbarrier_inits();
     barrier();
     let_next_kernel_start();
@@ -210,7 +239,10 @@ KERNEL(AW_WGRAD_THREADS(WARPGROUPS), 1) hopper_wgrad(const IN_PLACE aw_wgrad_arg
     bool fetches = warpgroup == WARPGROUPS;
     int row_block = (int)take_digit(&warpgroup, args.row_blocks), set = (int)warpgroup;
     if (fetches) {
-        fetch(&args, &w);
+        if (WORDS)
+            fetch_words(&args, &w);
+        else
+            fetch(&args, &w);
         if (args.result)
             barrier();
         return;

@@ -3,18 +3,24 @@
 #define AW_OPS_CONV_HOPPER_WGRAD_ARGS_H
 
 #include "ops/conv/hopper/pipeline_args.h"
+#include "ops/conv/hopper/words_args.h"
 #include "tile/divide_args.h"
 
 #define AW_WGRAD_ROWS 64      /* the output channels of one warpgroup */
 #define AW_WGRAD_MAX_STEPS 16 /* of 16 pixels, in a stage */
-#define AW_WGRAD_THREADS(warpgroups) ((warpgroups)*AW_WARPGROUP + 32)
 
 /* The kernel's PIXELS_INNER, unless 0: the operands that are read in place as channels first. */
 #define AW_BOTH_PIXELS_INNER 1
 #define AW_DY_PIXELS_INNER 2
+#define AW_BOTH_IN_WORDS 3
+
+#define AW_WGRAD_THREADS(warpgroups, pixels_inner)                                                 \
+    ((warpgroups)*AW_WARPGROUP + ((pixels_inner) == AW_BOTH_IN_WORDS ? AW_COPYING_WAVES : 1) * 32)
 
 typedef struct aw_wgrad_args {
     aw_tensor_map x_map, dy_map;
+    aw_word_source x_words, dy_words; /* in their place; pixels then run on through the samples */
+    aw_divisor plane;
     aw_ring_args ring;
     unsigned long long x_form, dy_form;
 

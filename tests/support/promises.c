@@ -38,11 +38,12 @@ static aw_status check_step(const aw_step *step, const aw_device_info *device,
 
 static aw_status check_choice(const aw_choice *choice, const aw_problem *problem,
                               const aw_device_info *device, const aw_kernel_list *closed,
-                              bool *lean) {
+                              bool *lean, int *steps) {
     if (!isfinite(choice->offer.microseconds) || choice->offer.microseconds <= 0)
         return AW_FAIL(AW_INVALID, "its estimate is %g", choice->offer.microseconds);
     aw_program program;
     AW_TRY(aw_choice_build(choice, problem, device, &program));
+    *steps = program.step_count;
     bool fast_mode = !choice->offer.tuning_only;
     *lean = *lean || (fast_mode && !program.workspace_bytes && !program.packed_bytes);
     aw_status status = AW_OK;
@@ -58,9 +59,13 @@ aw_status check_promises(const aw_problem *problem, const aw_device_info *device
     AW_TRY(aw_choices_gather(problem, device, NULL, &choices));
     *lean = aw_problem_is_empty(problem);
     aw_status status = AW_OK;
-    for (int i = 0; i < choices.count && status == AW_OK; i++) {
+    const aw_solver *lengthy = NULL; /* one such program takes a second, and stands for the rest */
+    for (int i = 0, steps = 0; i < choices.count && status == AW_OK; i++) {
         const aw_choice *choice = &choices.choice[i];
-        status = check_choice(choice, problem, device, closed, lean);
+        if (choice->solver == lengthy)
+            continue;
+        status = check_choice(choice, problem, device, closed, lean, &steps);
+        lengthy = steps > 10000 ? choice->solver : lengthy;
         if (status == AW_OK)
             continue;
         char config[AW_CONFIG_TEXT];

@@ -31,10 +31,11 @@ aw_status aw_text_load(const char *path, size_t limit, aw_text *text) {
     AW_TRY(aw_os_read(path, limit, text));
     if (begins(text, "\xff\xfe") || begins(text, "\xfe\xff"))
         AW_TRY(convert_utf16(path, text));
-    if (begins(text, utf8_mark)) {
-        text->length -= strlen(utf8_mark);
-        memmove(text->chars, text->chars + strlen(utf8_mark), text->length + 1);
-    }
+    size_t marks = 0; /* each conversion of a file may have added one */
+    while (!strncmp(text->chars + marks, utf8_mark, strlen(utf8_mark)))
+        marks += strlen(utf8_mark);
+    text->length -= marks;
+    memmove(text->chars, text->chars + marks, text->length + 1);
     if (strlen(text->chars) != text->length)
         return AW_FAIL(AW_INVALID, "%s holds a zero byte, so it is not text; save it as UTF-8",
                        path);

@@ -3,16 +3,10 @@
 #include "ops/conv/gpu/partials.h"
 #include "ops/conv/hopper/cost.h"
 #include "ops/conv/hopper/pipeline.h"
-#include "ops/conv/hopper/relayout.h"
-#include "ops/conv/hopper/wgrad_args.h"
-#include "tile/divide.h"
+#include "ops/conv/hopper/wgrad_arguments.h"
 #include "tile/family.h"
 
 #include <math.h>
-
-enum { COLUMNS, WARPGROUPS, SLOT_BYTES, PIXELS_INNER, ROW_BLOCKS, OVERLAPPING, FOLDED, SPLITS };
-enum { ELEMENT_BYTES = 2, STEP_PIXELS = 16, LEAST_STAGES = 4 };
-enum { BOTH = AW_BOTH_PIXELS_INNER, DY = AW_DY_PIXELS_INNER, WORDS = AW_BOTH_IN_WORDS };
 
 /* The first four parameters, which are compiled in. */
 static const aw_config variants[] = {
@@ -24,158 +18,6 @@ static const aw_config variants[] = {
     {{64, 2, 128, WORDS}}, {{128, 2, 128, WORDS}}, {{256, 2, 128, WORDS}},
 };
 
-/* The problem as the kernel meets it, after any copies of x and dy. */
-typedef struct source {
-    aw_conv_spec conv;
-    int64_t in_size[3], out_size[3];
-    int64_t samples, plane; /* of tensors that are read in words, as one long row */
-    bool copies_x, copies_dy;
-    aw_relayout x_copy, dy_copy;
-} source;
-
-/* How a configuration cuts up the filter and the pixels. */
-typedef struct division {
-    int64_t panels, sets, channel_blocks, across, down, jobs, row_tiles;
-    int64_t blocks; /* for each split */
-    int64_t width, height, samples, x_width, x_height, steps, tiles;
-    int64_t x_boxes, dy_box_bytes, x_box_bytes, stage_bytes;
-    double cost;
-} division;
-
-static void measure(source *from) {
-    for (int i = 0; i < 3; i++) {
-        from->in_size[i] = from->conv.axis[i].in;
-        from->out_size[i] = from->conv.axis[i].out;
-    }
-}
-
-static bool reads_both_in_place(int pixels_inner) {
-    return pixels_inner == BOTH || pixels_inner == WORDS;
-}
-
-static bool join_samples(source *from) {
-    aw_conv_spec *conv = &from->conv;
-    aw_conv_axis *row = &conv->axis[2];
-    if (!aw_has_only_words(&conv->x, from->in_size) ||
-        !aw_has_only_words(&conv->y, from->out_size) || row->in != row->out ||
-        conv->batch * row->in > INT32_MAX / 2)
-        return false;
-    from->samples = conv->batch;
-    from->plane = row->in;
-    row->in = row->out = conv->batch * from->plane;
-    conv->batch = 1;
-    return true;
-}
-
-static bool source_of(const aw_conv_spec *given, int pixels_inner, bool folded, source *from) {
-    *from = (source){.conv = *given};
-    aw_conv_spec *conv = &from->conv;
-    aw_drop_unread(conv, !reads_both_in_place(pixels_inner));
-    measure(from);
-    if (reads_both_in_place(pixels_inner) &&
-        (folded || !aw_is_pointwise(conv) || !aw_conv_pads_with_zeros(conv)))
-        return false;
-    if (pixels_inner == WORDS)
-        return join_samples(from);
-    if (pixels_inner == BOTH)
-        return aw_has_pixel_boxes(&conv->x, conv->batch, from->in_size) &&
-               aw_has_pixel_boxes(&conv->y, conv->batch, from->out_size);
-    if (folded && !aw_can_fold(conv))
-        return false;
-    from->copies_x = folded || !aw_conv_pads_with_zeros(conv) ||
-                     !aw_has_channel_boxes(&conv->x, conv->batch, from->in_size);
-    from->copies_dy = !pixels_inner && !aw_has_channel_boxes(&conv->y, conv->batch, from->out_size);
-    if (from->copies_x) {
-        from->x_copy = aw_relayout_padded(conv, folded);
-        conv->x = aw_relayout_view(&from->x_copy);
-    }
-    if (from->copies_dy) {
-        from->dy_copy = aw_relayout_of(&conv->y, conv->batch, conv->groups * conv->out_channels,
-                                       from->out_size);
-        conv->y = aw_relayout_view(&from->dy_copy);
-    }
-    aw_merge_pixels(conv);
-    measure(from);
-    return !pixels_inner || aw_has_pixel_boxes(&conv->y, conv->batch, from->out_size);
-}
-
-/* Keeps a shape of tile if its stage is small enough and it is the cheapest so far. */
-static void try_tile(const aw_conv_spec *conv, const int32_t *value, int64_t most_bytes,
-                     division cut, division *best) {
-    const aw_conv_axis *y = &conv->axis[1], *x = &conv->axis[2];
-    bool overlapping = value[OVERLAPPING];
-    int64_t pixels = cut.width * cut.height * cut.samples;
-    cut.x_width = cut.width + (overlapping ? (cut.panels - 1) * x->dilation : 0);
-    cut.x_height = cut.height + (overlapping ? (cut.sets - 1) * y->dilation : 0);
-    if (pixels / STEP_PIXELS < 2 || pixels / STEP_PIXELS > AW_WGRAD_MAX_STEPS ||
-        cut.x_width > aw_longest_box_side(x->stride) ||
-        cut.x_height > aw_longest_box_side(y->stride))
-        return;
-    cut.steps = pixels / STEP_PIXELS;
-    cut.x_boxes = overlapping ? 1 : cut.sets * cut.panels;
-    cut.dy_box_bytes = pixels * AW_WGRAD_ROWS * ELEMENT_BYTES;
-    cut.x_box_bytes = cut.x_width * cut.x_height * cut.samples * value[SLOT_BYTES];
-    cut.stage_bytes = aw_round_up(
-        value[ROW_BLOCKS] * cut.dy_box_bytes + cut.x_boxes * cut.x_box_bytes, AW_STAGE_ALIGNMENT);
-    cut.tiles = aw_ceil_div(x->out, cut.width) * aw_ceil_div(y->out, cut.height) *
-                conv->axis[0].out * aw_ceil_div(conv->batch, cut.samples);
-    /* A stage costs its steps, and about half of one besides; short rows of dy load slowly. */
-    cut.cost = (double)cut.tiles * ((double)cut.steps + 0.5) *
-               (value[PIXELS_INNER] ? 1 + 8.0 / (double)cut.width : 1);
-    if (cut.stage_bytes <= most_bytes && (!best->tiles || cut.cost < best->cost))
-        *best = cut;
-}
-
-/* A step is 16 pixels: any 16 where panels are apart; else a line, or two rows of 8. */
-static void choose_tile(const aw_conv_spec *conv, const int32_t *value, int64_t most_bytes,
-                        division *best) {
-    division cut = *best;
-    cut.height = cut.samples = 1;
-    if (value[PIXELS_INNER]) { /* a row of a box is at most one swizzle long */
-        bool both = reads_both_in_place(value[PIXELS_INNER]);
-        for (cut.width = 64; cut.width >= (both ? 64 : STEP_PIXELS); cut.width /= 2)
-            for (cut.height = 1; cut.height <= aw_min(conv->axis[1].out, both ? 1 : 16);
-                 cut.height++)
-                try_tile(conv, value, most_bytes, cut, best);
-        return;
-    }
-    for (cut.width = 256; cut.width >= 32; cut.width /= 2)
-        try_tile(conv, value, most_bytes, cut, best);
-    if (value[OVERLAPPING]) {
-        cut.width = 8;
-        for (cut.height = 2; cut.height <= aw_min(conv->axis[1].out + 1, 32); cut.height += 2)
-            for (cut.samples = 1; cut.samples * cut.height <= 32; cut.samples *= 2)
-                try_tile(conv, value, most_bytes, cut, best);
-        return;
-    }
-    int64_t pixels = best->tiles ? best->width : 32;
-    for (cut.width = pixels / 2; cut.width >= 1; cut.width /= 2)
-        for (cut.height = pixels / cut.width; cut.height >= 1; cut.height /= 2) {
-            cut.samples = pixels / cut.width / cut.height;
-            if (cut.height < 2 * conv->axis[1].out)
-                try_tile(conv, value, most_bytes, cut, best);
-        }
-}
-
-static bool divide_work(const aw_conv_spec *conv, const int32_t *value,
-                        const aw_device_info *device, division *cut) {
-    const aw_conv_axis *axis = conv->axis;
-    int64_t panel_channels = value[SLOT_BYTES] / ELEMENT_BYTES;
-    *cut = (division){
-        .panels = value[COLUMNS] / panel_channels,
-        .sets = value[WARPGROUPS] / value[ROW_BLOCKS],
-        .channel_blocks = aw_ceil_div(conv->in_channels, panel_channels),
-        .row_tiles = aw_ceil_div(conv->out_channels, (int64_t)value[ROW_BLOCKS] * AW_WGRAD_ROWS),
-    };
-    cut->across = aw_ceil_div(axis[2].filter, value[OVERLAPPING] ? cut->panels : 1);
-    cut->down = aw_ceil_div(axis[1].filter, value[OVERLAPPING] ? cut->sets : 1);
-    cut->jobs = aw_ceil_div(cut->channel_blocks * cut->across * cut->down * axis[0].filter,
-                            value[OVERLAPPING] ? 1 : cut->sets * cut->panels);
-    cut->blocks = cut->jobs * cut->row_tiles * conv->groups;
-    choose_tile(conv, value, (device->shared_bytes - AW_RING_BARRIER_BYTES) / LEAST_STAGES, cut);
-    return cut->tiles > 0 && cut->tiles < INT32_MAX;
-}
-
 /* Whether the kernel can round its sums straight into dw. */
 static bool stores_result(const aw_conv_spec *conv, const int32_t *value) {
     int64_t dense = conv->in_channels;
@@ -186,8 +28,9 @@ static bool stores_result(const aw_conv_spec *conv, const int32_t *value) {
     return plain && conv->w.outer == dense;
 }
 
-static double microseconds(const aw_conv_spec *given, const source *from, const int32_t *value,
-                           const division *cut, const aw_device_info *device) {
+static double microseconds(const aw_conv_spec *given, const aw_wgrad_source *from,
+                           const int32_t *value, const aw_wgrad_division *cut,
+                           const aw_device_info *device) {
     bool direct = stores_result(given, value);
     double blocks = (double)(cut->blocks * value[SPLITS]), steps = (double)cut->steps;
     double product = aw_wgmma_cycles(value[COLUMNS]) + aw_hopper.wgrad_warpgroup;
@@ -220,8 +63,8 @@ static double microseconds(const aw_conv_spec *given, const source *from, const 
                          from->copies_dy ? aw_relayout_microseconds(&from->dy_copy, device) : 0);
 }
 
-static void offer_divisions(const aw_conv_spec *given, const source *from, aw_config config,
-                            const aw_device_info *device, aw_offers *offers) {
+static void offer_divisions(const aw_conv_spec *given, const aw_wgrad_source *from,
+                            aw_config config, const aw_device_info *device, aw_offers *offers) {
     const aw_conv_spec *conv = &from->conv;
     int32_t *value = config.value;
     bool can_overlap = conv->axis[1].stride * conv->axis[2].stride == 1 &&
@@ -229,9 +72,9 @@ static void offer_divisions(const aw_conv_spec *given, const source *from, aw_co
     for (int form = 0; form < (can_overlap ? 4 : 2); form++) {
         value[ROW_BLOCKS] = form % 2 ? value[WARPGROUPS] : 1;
         value[OVERLAPPING] = form / 2;
-        division cut;
+        aw_wgrad_division cut;
         if ((value[ROW_BLOCKS] - 1) * AW_WGRAD_ROWS >= conv->out_channels ||
-            !divide_work(conv, value, device, &cut))
+            !aw_wgrad_divide(conv, value, device, &cut))
             continue;
         /* The fewest splits, one round of blocks, or enough rounds that the last, partial one
          * matters little. */
@@ -271,8 +114,8 @@ static aw_status offer(const aw_problem *problem, const aw_device_info *device, 
         return AW_REFUSE("the weights are too many for partial sums");
     for (int form = 0; form < 8; form++) {
         int pixels_inner = form % 4, folded = form / 4;
-        source from;
-        if (!source_of(conv, pixels_inner, folded, &from))
+        aw_wgrad_source from;
+        if (!aw_wgrad_source_of(conv, pixels_inner, folded, &from))
             continue;
         for (int i = 0; i < AW_COUNT(variants); i++) {
             aw_config config = variants[i];
@@ -306,119 +149,21 @@ static aw_status kernels(const aw_device_info *device, aw_kernel_visitor visit, 
     return aw_relayout_kernels(visit, context);
 }
 
-/* Where wgmma finds its operands in a stage. */
-static void describe_stage(const aw_conv_spec *conv, const int32_t *value, const division *cut,
-                           aw_wgrad_args *args) {
-    int64_t slot = value[SLOT_BYTES], row_bytes = cut->x_width * slot;
-    bool two_rows = value[OVERLAPPING] && cut->width == 8;
-    args->steps = (int)cut->steps;
-    int64_t dy_row_bytes = (value[PIXELS_INNER] ? cut->width : AW_WGRAD_ROWS) * ELEMENT_BYTES;
-    args->dy_form = aw_wgmma_form((int)dy_row_bytes, 8 * dy_row_bytes, 0);
-    args->x_form =
-        aw_wgmma_form((int)slot, two_rows ? row_bytes : 8 * slot,
-                      value[OVERLAPPING] ? conv->axis[2].dilation * slot : cut->x_box_bytes);
-    args->set_bytes = (int)(value[OVERLAPPING] ? conv->axis[1].dilation * row_bytes
-                                               : cut->panels * cut->x_box_bytes);
-    for (int64_t step = 0; step < args->steps; step++) {
-        int64_t row = step * STEP_PIXELS / cut->width, x = step * STEP_PIXELS % cut->width;
-        int64_t x_row = row / cut->height * cut->x_height + row % cut->height;
-        args->x_step_offsets[step] =
-            (int)(x_row * row_bytes +
-                  x * (reads_both_in_place(value[PIXELS_INNER]) ? ELEMENT_BYTES : slot));
-        args->dy_step_offsets[step] =
-            (int)(value[PIXELS_INNER] ? row * AW_WGRAD_ROWS * dy_row_bytes + x * ELEMENT_BYTES
-                                      : step * STEP_PIXELS * dy_row_bytes);
-    }
-}
-
-static aw_wgrad_args arguments_of(const aw_conv_spec *given, const aw_conv_spec *conv,
-                                  const int32_t *value, const division *cut,
-                                  const aw_device_info *device) {
-    int usable = aw_usable_shared_bytes(device, value[PIXELS_INNER] == WORDS);
-    int stages = (int)aw_min((usable - AW_RING_BARRIER_BYTES) / cut->stage_bytes, AW_MAX_STAGES);
-    aw_wgrad_args args = {
-        .ring = {.stage_bytes = (int)cut->stage_bytes,
-                 .stages = stages,
-                 .barrier_offset = stages * (int)cut->stage_bytes},
-        .row_blocks = aw_divisor_of(value[ROW_BLOCKS]),
-        .sets = (int)cut->sets,
-        .x_boxes = (int)cut->x_boxes,
-        .dy_box_bytes = (int)cut->dy_box_bytes,
-        .x_box_bytes = (int)cut->x_box_bytes,
-        .jobs = aw_divisor_of(cut->jobs),
-        .row_tiles = aw_divisor_of(cut->row_tiles),
-        .groups = aw_divisor_of(conv->groups),
-        .overlapping = value[OVERLAPPING],
-        .channel_blocks = aw_divisor_of(cut->channel_blocks),
-        .across = aw_divisor_of(cut->across),
-        .down = aw_divisor_of(cut->down),
-        .width = (int)cut->width,
-        .height = (int)cut->height,
-        .samples = (int)cut->samples,
-        .strips = aw_divisor_of(aw_ceil_div(conv->axis[2].out, cut->width)),
-        .bands = aw_divisor_of(aw_ceil_div(conv->axis[1].out, cut->height)),
-        .depths = aw_divisor_of(conv->axis[0].out),
-        .tiles_per_split = (int)(cut->tiles / value[SPLITS]),
-        .longer_splits = (int)(cut->tiles % value[SPLITS]),
-        .in_channels = (int)conv->in_channels,
-        .out_channels = (int)conv->out_channels,
-        .fold_height = value[FOLDED] ? (int)given->axis[1].stride : 1,
-        .unfolded_channels = aw_divisor_of(given->in_channels),
-        .fold_width = aw_divisor_of(value[FOLDED] ? given->axis[2].stride : 1),
-    };
-    for (int i = 0; i < 3; i++) {
-        args.stride[i] = (int)conv->axis[i].stride;
-        args.dilation[i] = (int)conv->axis[i].dilation;
-        args.pad[i] = (int)conv->axis[i].pad_low;
-        args.filter[i] = (int)given->axis[i].filter;
-    }
-    describe_stage(conv, value, cut, &args);
-    return args;
-}
-
-static void bind_operands(aw_step *step, aw_wgrad_args *args, const source *from,
-                          const int32_t *value, const division *cut) {
-    const aw_conv_spec *conv = &from->conv;
-    if (value[PIXELS_INNER] == WORDS) {
-        args->plane = aw_divisor_of(from->plane);
-        aw_words_bind(step, &args->x_words, &conv->x, from->samples, from->plane);
-        aw_words_bind(step, &args->dy_words, &conv->y, from->samples, from->plane);
-        return;
-    }
-    bool x_channels = value[PIXELS_INNER] != BOTH, dy_channels = !value[PIXELS_INNER]; /* inner */
-    aw_tensor_map_desc x = aw_image_map(&conv->x, conv->batch, conv->groups * conv->in_channels,
-                                        from->in_size, x_channels);
-    aw_tensor_map_desc dy = aw_image_map(&conv->y, conv->batch, conv->groups * conv->out_channels,
-                                         from->out_size, dy_channels);
-    x.swizzle_bytes = (uint32_t)value[SLOT_BYTES];
-    dy.swizzle_bytes = (uint32_t)(dy_channels ? AW_WGRAD_ROWS : cut->width) * ELEMENT_BYTES;
-    aw_box_side(&x, !x_channels, value[SLOT_BYTES] / ELEMENT_BYTES, 1);
-    aw_box_side(&x, x_channels, cut->x_width, conv->axis[2].stride);
-    aw_box_side(&x, 2, cut->x_height, conv->axis[1].stride);
-    aw_box_side(&x, 4, cut->samples, 1);
-    aw_box_side(&dy, !dy_channels, AW_WGRAD_ROWS, 1);
-    aw_box_side(&dy, dy_channels, cut->width, 1);
-    aw_box_side(&dy, 2, cut->height, 1);
-    aw_box_side(&dy, 4, cut->samples, 1);
-    aw_step_bind_map(step, &args->x_map, conv->x.place, &x);
-    aw_step_bind_map(step, &args->dy_map, conv->y.place, &dy);
-}
-
 static aw_status build(const aw_problem *problem, const aw_device_info *device,
                        const aw_config *config, aw_program *program) {
     const aw_conv_spec *given = aw_conv_of(problem);
     const int32_t *value = config->value;
-    source from;
-    division cut;
-    if (!source_of(given, value[PIXELS_INNER], value[FOLDED], &from) ||
-        !divide_work(&from.conv, value, device, &cut))
+    aw_wgrad_source from;
+    aw_wgrad_division cut;
+    if (!aw_wgrad_source_of(given, value[PIXELS_INNER], value[FOLDED], &from) ||
+        !aw_wgrad_divide(&from.conv, value, device, &cut))
         return AW_REFUSE("the configuration does not fit this problem");
     if (from.copies_x)
         AW_TRY(aw_relayout_add(program, &from.x_copy, &from.conv.x.place));
     if (from.copies_dy)
         AW_TRY(aw_relayout_add(program, &from.dy_copy, &from.conv.y.place));
 
-    aw_wgrad_args args = arguments_of(given, &from.conv, value, &cut, device);
+    aw_wgrad_args args = aw_wgrad_arguments(given, &from.conv, value, &cut, device);
     /* Blocks that read the same pixels run together, and in step unless they differ in depth. */
     bool in_step =
         cut.blocks <= device->processors && given->axis[0].filter <= given->axis[0].stride;
@@ -434,7 +179,7 @@ static aw_status build(const aw_problem *problem, const aw_device_info *device,
         .arguments = &args,
         .argument_bytes = sizeof args,
     };
-    bind_operands(&step, &args, &from, value, &cut);
+    aw_wgrad_bind_operands(&step, &args, &from, value, &cut);
     if (stores_result(given, value)) {
         aw_step_bind(&step, &args.result, given->w.place);
         return aw_program_add(program, &step);

@@ -68,10 +68,11 @@ static store_cost store_cycles(const workload *w) {
     if (w->memory->parked.stages == 1) /* no panel is parked while another is sent */
         copies *= aw_hopper.lone_stage_factor;
     double unparked = fmax(1 - w->memory->parked.stages / panels, 0);
-    return (store_cost){panels * aw_hopper.parked_panel +
-                            sums * (park.form >= AW_PARK_PLANES ? aw_hopper.parked_in_planes
-                                    : w->source->cells > 1      ? aw_hopper.parked_in_cells
-                                                                : aw_hopper.parked_in_matrices) +
+    double for_a_sum = park.form == AW_PARK_RUNS     ? aw_hopper.parked_in_runs
+                       : park.form == AW_PARK_PLANES ? aw_hopper.parked_in_planes
+                       : w->source->cells > 1        ? aw_hopper.parked_in_cells
+                                                     : aw_hopper.parked_in_matrices;
+    return (store_cost){panels * aw_hopper.parked_panel + sums * for_a_sum +
                             copies * unparked * aw_hopper.unparked_share +
                             issue * w->turns * aw_hopper.own_send_share,
                         copies};

@@ -46,7 +46,8 @@
     X(parked_panel, 179.5)                                                                         \
     X(parked_in_matrices, 5.581)                                                                   \
     X(parked_in_cells, 10.02)                                                                      \
-    X(parked_in_planes, 43.4)                                                                      \
+    X(parked_in_planes, 21.7)                                                                      \
+    X(parked_in_runs, 43.4)                                                                        \
     X(sent_run, 117.4)                                                                             \
     X(sent_run_block, 25.86)                                                                       \
     X(sent_box, 61.63)                                                                             \

@@ -18,7 +18,7 @@
     X(slab, 210.2)                                                                                 \
     X(box, 81.63)                                                                                  \
     X(pixel_box, 76.36)                                                                            \
-    X(word_box, 250)                                                                               \
+    X(word_box, 305.2)                                                                             \
     X(skipped_pixel, 0.1822)                                                                       \
     X(turned_box, 469.6)                                                                           \
     X(turned_row, 1.476)                                                                           \
@@ -60,7 +60,7 @@
     X(wgrad_step, 3.551)                                                                           \
     X(wgrad_stage, 50.18)                                                                          \
     X(wgrad_box, 45.99)                                                                            \
-    X(wgrad_word_box, 250)                                                                         \
+    X(wgrad_word_box, 277.3)                                                                       \
     X(wgrad_row, 1.748)                                                                            \
     X(wgrad_fetch_factor, 1.382)                                                                   \
     X(wgrad_warpgroup, 2.138)                                                                      \

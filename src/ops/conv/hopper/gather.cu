@@ -81,7 +81,8 @@ KERNEL(AW_GATHER_THREADS(STAGING), 1) hopper_gather(const IN_PLACE aw_gather_arg
     ring_init(&args.memory.weights, wave, 1, AW_CONSUMING_WAVES);
     if (TURNS)
         ring_init(&args.memory.landing, wave, 1, AW_TURNING_WAVES);
-    ring_init(&args.memory.parked, wave, AW_CONSUMING_WAVES, 1);
+    int lanes = parking_lanes(&args);
+    ring_init(&args.memory.parked, wave, AW_CONSUMING_WAVES * lanes, lanes);
     fence_mbarrier_inits();
     barrier();
     let_next_kernel_start();

@@ -23,6 +23,18 @@ DEVICE bool parks_as(const aw_gather_args *args, int form) {
     return possible && args->park.form == form;
 }
 
+/* How many of a wave's lanes arrive at the ring's barriers. Runs are written and read with plain
+ * accesses, and racecheck orders those only for the threads that themselves arrive. */
+DEVICE int parking_lanes(const aw_gather_args *args) {
+    return parks_as(args, AW_PARK_RUNS) ? AW_WAVE_SIZE : 1;
+}
+
+DEVICE void arrive_in_lanes(u32 barrier, int lanes) {
+    wave_barrier();
+    if (lane_id() < lanes)
+        mbarrier_arrive(barrier);
+}
+
 DEVICE int panels_of(const aw_gather_args *args, const tile *t) {
     return CEIL_DIV(MIN(COLUMNS, args->out_channels - t->column), PANEL_COLUMNS);
 }
@@ -147,8 +159,7 @@ DEVICE void send_panel(const aw_gather_args *args, const tile *t, int panel, cur
 
 DEVICE void free_panel(const aw_gather_args *args, cursor at) {
     wait_until_boxes_are_read();
-    wave_barrier();
-    release(empty_barrier(&args->memory.parked, at));
+    arrive_in_lanes(empty_barrier(&args->memory.parked, at), parking_lanes(args));
 }
 
 /* By each of two spare waves, which take the stages in turn. */
@@ -168,10 +179,9 @@ DEVICE int open_panel(const aw_ring_args *ring, const parking *own) {
     return stage_offset(ring, own->at);
 }
 
-DEVICE void close_panel(const aw_ring_args *ring, parking *own) {
+DEVICE void close_panel(const aw_ring_args *ring, parking *own, int lanes) {
     fence_for_async_units();
-    wave_barrier();
-    release(full_barrier(ring, own->at));
+    arrive_in_lanes(full_barrier(ring, own->at), lanes);
     advance(ring, &own->at);
 }
 
@@ -184,7 +194,7 @@ DEVICE void park_in_matrices(const aw_gather_args *args, const float sums[BLOCKS
             park_matrices(args, sums[block], panel * PANEL_COLUMNS, own->offsets[block], start,
                           turned);
         }
-        close_panel(&args->memory.parked, own);
+        close_panel(&args->memory.parked, own, 1);
     }
 }
 
@@ -209,7 +219,7 @@ DEVICE void park_in_words(const aw_gather_args *args, const tile *t, const float
             else
                 park_runs(args, words, located, start, starts);
         }
-        close_panel(&args->memory.parked, own);
+        close_panel(&args->memory.parked, own, parking_lanes(args));
     }
 }
 
@@ -242,6 +252,7 @@ DEVICE void park_and_send_tile(const aw_gather_args *args, const tile *t,
 
 typedef int parking;
 #define start_parking(args, wave) 0
+#define parking_lanes(args) 1
 
 #endif
 #endif

@@ -113,7 +113,7 @@ static bool may_have_layer(aw_store store, const aw_row_key *key) {
     uint64_t stamp = aw_store_stamp(store);
     if (!stamp)
         return true;
-    uint64_t mark = aw_hash(AW_HASH_START + (uint64_t)store, &stamp, sizeof stamp);
+    uint64_t mark = aw_hash(aw_hash(AW_HASH_START, &store, sizeof store), &stamp, sizeof stamp);
     mark = aw_hash(aw_hash(mark, key->device, strlen(key->device)), key->layer, strlen(key->layer));
     if (aw_seen_has(&without, mark))
         return false;

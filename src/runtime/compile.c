@@ -18,7 +18,8 @@ static aw_seen compiled = AW_SEEN_INIT, lacking = AW_SEEN_INIT;
 static aw_status hash_file(const char *file, int32_t wave_size, uint64_t *hash) {
     static aw_mutex lock = AW_MUTEX_INIT;
     static struct { uint64_t name, hash; } known[REMEMBERED_FILES];
-    uint64_t name = aw_hash(AW_HASH_START + (uint64_t)wave_size, file, strlen(file));
+    uint64_t name =
+        aw_hash(aw_hash(AW_HASH_START, &wave_size, sizeof wave_size), file, strlen(file));
     aw_status status = AW_OK;
     int at = 0;
     aw_lock(&lock);

@@ -14,6 +14,14 @@
 #define AMDGCN_ARGUMENT_ADDRESS(args) __builtin_amdgcn_kernarg_segment_ptr()
 #endif
 
+/* The vendors' compilers declare the C library's functions; a bare clang does not. */
+#ifndef __HIPCC_RTC__
+#define fmaf __builtin_fmaf
+#define fmaxf __builtin_fmaxf
+#define sqrt __builtin_sqrt
+#define sqrtf __builtin_sqrtf
+#endif
+
 #define AMDGCN_VECTOR(type, count) type __attribute__((ext_vector_type(count)))
 typedef AMDGCN_VECTOR(_Float16, 2) f16x2;
 typedef AMDGCN_VECTOR(_Float16, 4) f16x4;

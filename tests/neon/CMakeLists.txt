@@ -15,7 +15,8 @@ target_include_directories(SQLite::SQLite3 INTERFACE ${host_headers})
 
 add_subdirectory(../.. anywave EXCLUDE_FROM_ALL)
 
-add_executable(check_solvers ../check_solvers.c ../support/random_conv.c)
+file(GLOB drawing ../support/random_*.c)
+add_executable(check_solvers ../check_solvers.c ../support/non_finite.c ${drawing})
 target_include_directories(check_solvers PRIVATE ..)
 target_link_libraries(check_solvers PRIVATE anywave_objects)
 target_link_options(check_solvers PRIVATE -static LINKER:--unresolved-symbols=ignore-all)

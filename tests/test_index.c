@@ -228,6 +228,7 @@ static void check_against_the_cpu(const char *description, aw_metric metric, int
     free(queries.at);
 }
 
+/* search/pq, search/save-load */
 static void results_depend_on_neither_device_nor_batch(void **state) {
     (void)state;
     check_against_the_cpu("IVF4,Flat", AW_L2, 131);
@@ -273,6 +274,7 @@ static void filters_hold_on_every_path(void **state) {
     }
 }
 
+/* search/remove */
 static void adding_and_removing_follow_a_model(void **state) {
     (void)state;
     enum { ROWS = 600 };
@@ -440,6 +442,7 @@ static void running_out_of_memory_changes_nothing(void **state) {
     free(queries.at);
 }
 
+/* search/memory: an option for f16 is refused, not ignored. */
 static void misuse_is_refused(void **state) {
     (void)state;
     aw_index *index = NULL;

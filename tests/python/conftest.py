@@ -11,6 +11,10 @@ os.environ["ANYWAVE_USER_DB_PATH"] = os.environ["XDG_CONFIG_HOME"] = _home.name
 
 ROOT = Path(__file__).resolve().parents[2]
 
+# For the programs that tests start.
+_paths = str(ROOT / "python"), os.environ.get("PYTHONPATH")
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, _paths))
+
 
 @pytest.fixture(scope="session")
 def build():

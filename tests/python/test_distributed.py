@@ -9,8 +9,6 @@ import numpy as np
 import pytest
 import torch
 
-import anywave
-
 
 @pytest.fixture(scope="module", params=["cpu", "cuda"])
 def seen(request, tmp_path_factory):
@@ -18,8 +16,7 @@ def seen(request, tmp_path_factory):
     if request.param == "cuda" and not torch.cuda.is_available():
         pytest.skip("PyTorch sees no GPU")
     folder, program = tmp_path_factory.mktemp("ranks"), Path(__file__).with_name("two_ranks.py")
-    package = str(Path(anywave.__file__).parents[1])
-    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "PYTHONPATH": package}
+    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
     ranks = [
         subprocess.Popen([sys.executable, program, rank, folder, request.param], env=environment)
         for rank in "01"

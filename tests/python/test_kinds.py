@@ -1,7 +1,6 @@
 """Each kind of tensor is read in place, and gets its own kind back."""
 
 import gc
-import os
 import subprocess
 import sys
 import weakref
@@ -174,6 +173,5 @@ def test_dlpack_on_simulated_gpus(build, name, dlpack_device):
     root = build.parent
     command = [root / "tests/sim/run", "--defer", "sm_80,gfx90a,gfx1100", sys.executable]
     command += [root / "tests/python/on_simulated_gpu.py", name]
-    environment = {**os.environ, "PYTHONPATH": str(root / "python")}
-    output = subprocess.check_output(command, env=environment, text=True)
+    output = subprocess.check_output(command, text=True)
     assert output == f"{dlpack_device} [[[21.0, 32.0, 43.0]]]\n"

@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 import torch
@@ -24,8 +23,7 @@ def is_routed():
 
 
 def run(program, **variables):
-    package = {"PYTHONPATH": os.pathsep.join([str(Path(anywave.__file__).parents[1]), *sys.path])}
-    environment = os.environ | package | variables
+    environment = os.environ | variables
     done = subprocess.run(
         [sys.executable, "-c", program],
         env=environment,

@@ -1,4 +1,3 @@
-import os
 import re
 import subprocess
 import sys
@@ -249,7 +248,6 @@ def test_host_arrays_on_a_simulated_gpu(build, path):
         "numpy.save('y.npy', vae.decode(numpy.load('z.npy')[::-1]))"
     )
     command = [build.parent / "tests/sim/run", "--defer", "sm_90", sys.executable, "-c", program]
-    environment = {**os.environ, "PYTHONPATH": str(build.parent / "python")}
-    subprocess.run(command, env=environment, cwd=path.parent, check=True)
+    subprocess.run(command, cwd=path.parent, check=True)
     result = np.load(path.with_name("y.npy"))
     assert psnr(result, model.decode(z.flip(0)).sample) >= DECIBELS["float16"]

@@ -240,8 +240,11 @@ int aw_gather_divide_memory(const aw_gather_variant *variant, const aw_gather_so
     lengthen_rings(layout, room, memory);
 
     int offset = 0;
-    for (int i = 0; i < AW_COUNT(rings) - one_tile; i++) /* else it is parked over the others */
-        place_ring(rings[i], &offset);
+    place_ring(&memory->inputs, &offset);
+    place_ring(&memory->weights, &offset);
+    if (!one_tile) /* else it is parked over the others */
+        place_ring(&memory->parked, &offset);
+    place_ring(&memory->landing, &offset); /* last: only its stages are no whole swizzle periods */
     offset = (int)aw_max(offset, parked_bytes);
     for (int i = 0; i < AW_COUNT(rings); i++)
         rings[i]->barrier_offset = offset + i * AW_RING_BARRIER_BYTES;

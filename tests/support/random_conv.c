@@ -70,6 +70,16 @@ static void choose_window(dice *random, layer *conv) {
     }
 }
 
+/* Often a whole number of chunks or of tiles, or one more or less than that. */
+static int64_t near_an_edge(dice *random, int64_t size) {
+    int64_t unit = ONE_OF(random, 8, 8, 16, 64, 256, 256);
+    while (unit > size)
+        unit /= 2;
+    if (unit < 8 || chance(random, 0.4))
+        return size;
+    return size - size % unit + ONE_OF(random, 0, 0, 0, 0, 1, -1);
+}
+
 /* Shares the positions that the budget allows among the batch and the axes. */
 static bool choose_image(dice *random, layer *conv, double operations) {
     const aw_conv_desc *desc = &conv->desc;
@@ -89,9 +99,7 @@ static bool choose_image(dice *random, layer *conv, double operations) {
     for (int i = 0; i < conv->axes; i++) {
         int left = conv->axes - i;
         double share = left == 1 ? 1 : (0.5 + uniform(random)) / left;
-        int64_t out = aw_max((int64_t)pow(positions, share), 1);
-        if (out > 16 && chance(random, 0.3))
-            out -= out % 8;
+        int64_t out = near_an_edge(random, aw_max((int64_t)pow(positions, share), 1));
         positions /= (double)out;
         int64_t reach = (conv->filter[i] - 1) * desc->dilation[i] + 1;
         int64_t in = (out - 1) * desc->stride[i] + reach - desc->pad_low[i] - desc->pad_high[i];

@@ -193,37 +193,52 @@ void sim_wgmma_commit(void) {
     own_queue()->groups++;
 }
 
-/* Element `depth` of row or column `line` of an operand. */
-static float operand(unsigned long long descriptor, bool transposed, int dtype, unsigned line,
-                     unsigned depth) {
+static float halves[1 << 16];
+
+__attribute__((constructor)) static void list_halves(void) {
+    for (int bits = 0; bits < 1 << 16; bits++)
+        halves[bits] = aw_f16_to_float((uint16_t)bits);
+}
+
+static float element_of(const void *chunk, int dtype, unsigned i) {
+    if (dtype == AW_F32)
+        return aw_float_from_bits(((const uint32_t *)chunk)[i] & ~0x1fffU);
+    uint16_t bits = ((const uint16_t *)chunk)[i];
+    return dtype == AW_F16 ? halves[bits] : aw_float_from_bits((uint32_t)bits << 16);
+}
+
+/* Reads `count` rows or columns of an operand, from `first` on, as [depth][line]. */
+static void read_operand(unsigned long long descriptor, bool transposed, int dtype, unsigned first,
+                         unsigned count, float values[][MOST_COLUMNS]) {
     unsigned start = (descriptor & 0x3fff) << 4, leading = (descriptor >> 16 & 0x3fff) << 4;
     unsigned stride = (descriptor >> 32 & 0x3fff) << 4, row_bytes = 256 >> (descriptor >> 62);
-    unsigned bytes = dtype == AW_F32 ? 4 : 2;
+    unsigned bytes = dtype == AW_F32 ? 4 : 2, in_chunk = 16 / bytes;
     if (row_bytes == 256)
         sim_fault("wgmma without a swizzle is not modelled");
-    unsigned row = transposed ? depth : line, along = (transposed ? line : depth) * bytes;
-    const void *element = swizzled(start + row / 8 * stride + row % 8 * row_bytes +
-                                       along / row_bytes * leading + along % row_bytes,
-                                   row_bytes, bytes);
-    if (dtype == AW_F32)
-        return aw_float_from_bits(*(const uint32_t *)element & ~0x1fffU);
-    return (dtype == AW_F16 ? aw_f16_to_float : aw_bf16_to_float)(*(const uint16_t *)element);
+    for (unsigned line = 0; line < count; line += transposed ? in_chunk : 1)
+        for (unsigned depth = 0; depth < DEPTH_BYTES / bytes; depth += transposed ? 1 : in_chunk) {
+            unsigned row = transposed ? depth : first + line;
+            unsigned along = (transposed ? first + line : depth) * bytes;
+            const void *chunk = swizzled(start + row / 8 * stride + row % 8 * row_bytes +
+                                             along / row_bytes * leading + along % row_bytes,
+                                         row_bytes, 16);
+            for (unsigned i = 0; i < in_chunk; i++)
+                values[depth + !transposed * i][line + transposed * i] =
+                    element_of(chunk, dtype, i);
+        }
 }
 
 static void multiply(void *const *records, int index) {
     const queue *first = records[0];
     const sim_wgmma *p = &first->products[index];
     int depth = DEPTH_BYTES / (p->dtype == AW_F32 ? 4 : 2);
-    float sums[16][MOST_COLUMNS] = {0}, b[MOST_COLUMNS];
-    for (int k = 0; k < depth; k++) {
-        for (int j = 0; j < p->columns; j++)
-            b[j] = operand(p->b, p->b_transposed, p->dtype, j, k);
-        for (int i = 0; i < 16; i++) {
-            float a = operand(p->a, p->a_transposed, p->dtype, first->first_row + i, k);
+    float sums[16][MOST_COLUMNS] = {0}, a[16][MOST_COLUMNS], b[16][MOST_COLUMNS];
+    read_operand(p->a, p->a_transposed, p->dtype, first->first_row, 16, a);
+    read_operand(p->b, p->b_transposed, p->dtype, 0, p->columns, b);
+    for (int k = 0; k < depth; k++)
+        for (int i = 0; i < 16; i++)
             for (int j = 0; j < p->columns; j++)
-                sums[i][j] += a * b[j];
-        }
-    }
+                sums[i][j] += a[k][i] * b[k][j];
     for (int lane = 0; lane < WAVE; lane++) {
         const sim_wgmma *own = &((const queue *)records[lane])->products[index];
         if (own->a != p->a || own->b != p->b)

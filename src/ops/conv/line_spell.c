@@ -25,12 +25,14 @@ static void put_geometry(char *line, const aw_conv_spec *conv) {
     const aw_conv_desc *desc = &conv->given;
     const aw_operand *operands = conv->base.operands;
     const aw_tensor_desc *y = &operands[AW_CONV_Y].tensor;
-    /* A bias gradient has only y, and is spelled as that of a pointwise layer. */
+    /* A bias gradient has only y. It is spelled as that of a pointwise layer with one input
+     * channel, whose other tensors are no larger. */
     bool only_y = conv->given_pass == AW_CONV_GRAD_BIAS;
     const aw_tensor_desc *x = only_y ? y : &operands[AW_CONV_X].tensor;
     const int64_t *filter = only_y ? ones : operands[AW_CONV_W].tensor.shape + 2;
     int axes = y->rank - 2;
-    PUT("%s -n %" PRId64 " -c %" PRId64, aw_line_commands[x->dtype], x->shape[0], x->shape[1]);
+    int64_t channels = only_y ? y->shape[1] > 0 : x->shape[1];
+    PUT("%s -n %" PRId64 " -c %" PRId64, aw_line_commands[x->dtype], x->shape[0], channels);
     put_axes(line, (const char *[]){"--in_d", "-H", "-W"}, axes, x->shape + 2);
     PUT(" -k %" PRId64, y->shape[1]);
     put_axes(line, (const char *[]){"--fil_d", "-y", "-x"}, axes, filter);

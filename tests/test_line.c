@@ -48,7 +48,7 @@ static void spellings_never_change(void **state) {
         "--in_align 2 --out_layout NWC --residual_strides 0,1,4 -m conv -g 1 -F 1 --pad_high 2 "
         "--pad_fill reflect --flip 1 -b 1 --bias_dtype f32 --residual 1 --alpha 0.1 "
         "--beta -0.30000000000000004 --activation leaky_relu --slope 0.2",
-        "convfp64 -n 2 -c 5 -H 3 -W 4 -k 5 -y 1 -x 1 -p 0 -q 0 -u 1 -v 1 -l 1 -j 1 -m conv -g 1 -F "
+        "convfp64 -n 2 -c 1 -H 3 -W 4 -k 5 -y 1 -x 1 -p 0 -q 0 -u 1 -v 1 -l 1 -j 1 -m conv -g 1 -F "
         "8",
     };
     for (int i = 0; i < AW_COUNT(lines); i++) {

@@ -11,24 +11,26 @@ static const double TILE_START_SUMS = 8;  /* starting a tile costs as much as st
 
 /* Nanoseconds for one of each count, fitted to timings of random layers and configurations. Intel's
  * servers have a slow shared cache, and take four times as long over pairs as over plain products.
- * Other processors get the prices of an AMD EPYC. */
+ * Other processors get the prices of a Zen 4 if their vectors are as wide, or else of a Zen 2. */
 static const struct {
-    double intel, other;
+    double intel, wide, narrow;
 } prices[AW_COSTS] = {
-    [AW_COST_PRODUCT] = {0.4, 0.41},   [AW_COST_PAIRS] = {1.6, 0.41},
-    [AW_COST_RUNS] = {10, 10},         [AW_COST_LANEWISE] = {0.55, 0.58},
-    [AW_COST_UNALIGNED] = {0.25, 0.1}, [AW_COST_PANEL] = {0.7, 0.2},
-    [AW_COST_SUMS] = {0.5, 0.8},       [AW_COST_COPY] = {0.3, 0.42},
-    [AW_COST_TRANSPOSE] = {1.3, 0.85}, [AW_COST_ELEMENT] = {0.4, 0.32},
-    [AW_COST_TRANSFORM] = {0.11, 0.2}, [AW_COST_POINT] = {0.85, 0.9},
-    [AW_COST_LINE] = {2.8, 1.7},       [AW_COST_STREAM] = {1.8, 0.57},
-    [AW_COST_SPILL] = {2.2, 0.55},     [AW_COST_REREAD] = {1.7, 0.28},
-    [AW_COST_PACKED] = {7.5, 2.4},     [AW_COST_JUMP] = {4.7, 1.8},
-    [AW_COST_ENTRY] = {0.3, 1.2},      [AW_COST_CALL] = {170, 165},
+    [AW_COST_PRODUCT] = {0.4, 0.6, 0.41},    [AW_COST_PAIRS] = {1.6, 0.6, 0.41},
+    [AW_COST_RUNS] = {10, 10, 10},           [AW_COST_LANEWISE] = {0.55, 0.89, 0.58},
+    [AW_COST_UNALIGNED] = {0.25, 0.11, 0.1}, [AW_COST_PANEL] = {0.7, 0.18, 0.2},
+    [AW_COST_SUMS] = {0.5, 0.95, 0.8},       [AW_COST_COPY] = {0.3, 0.5, 0.42},
+    [AW_COST_TRANSPOSE] = {1.3, 1, 0.85},    [AW_COST_ELEMENT] = {0.4, 0.36, 0.32},
+    [AW_COST_TRANSFORM] = {0.11, 0.25, 0.2}, [AW_COST_POINT] = {0.85, 0.66, 0.9},
+    [AW_COST_LINE] = {2.8, 2.4, 1.7},        [AW_COST_STREAM] = {1.8, 1.4, 0.57},
+    [AW_COST_SPILL] = {2.2, 0.87, 0.55},     [AW_COST_REREAD] = {1.7, 0.48, 0.28},
+    [AW_COST_PACKED] = {7.5, 9.3, 2.4},      [AW_COST_JUMP] = {4.7, 2.6, 1.8},
+    [AW_COST_ENTRY] = {0.3, 1.3, 1.2},       [AW_COST_CALL] = {170, 190, 165},
 };
 
 static double price_of(const aw_effort *effort, aw_cost cost) {
-    return effort->job->intel ? prices[cost].intel : prices[cost].other;
+    if (effort->job->intel)
+        return prices[cost].intel;
+    return effort->job->simd->vector_bytes == 64 ? prices[cost].wide : prices[cost].narrow;
 }
 
 double aw_cache_misses(const aw_cpu_job *job, double bytes) {

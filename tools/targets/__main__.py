@@ -29,6 +29,8 @@ QUICK_TARGETS = {
     "gfx1100": "f16",
     "gfx1201": "bf16",
 }
+# These differ from another of the quick targets mainly in their matrix unit.
+ONLY_PRODUCTS = {"sm_75", "gfx90a", "gfx1030", "gfx1201"}
 
 
 def one_of_each(kernels: list[Kernel], element: str) -> list[Kernel]:
@@ -51,6 +53,8 @@ def check_target(options: argparse.Namespace, target: Target, folder: Path) -> b
     kernels = [kernel for kernel in kernels if options.match in f"{kernel.solver} {kernel.name}"]
     if options.quick:
         kernels = one_of_each(kernels, QUICK_TARGETS.get(target.name, "f16"))
+    if options.quick and target.name in ONLY_PRODUCTS:
+        kernels = [kernel for kernel in kernels if "TILE_MATRIX_CUH" in kernel.source.read_text()]
     failed = 0
     with ThreadPoolExecutor(options.jobs) as pool:
         for kernel, faults in zip(

@@ -6,6 +6,7 @@
 #include "ops/select/radix.cuh"
 #include "ops/select/sort.cuh"
 #include "ops/topk/tiles.cuh"
+#include "tile/reread.cuh"
 
 /* A pool this shallow is cheap to select from, so a small k does not wait for the whole to fill. */
 #define SHALLOW 4
@@ -48,7 +49,7 @@ DEVICE u32 select_part(const aw_topk_args *args, block_memory *shared, const voi
             unplaced = WHOLE_TILE;
         }
         if (count > full || step == args->steps) {
-            aw_entry lower = keep_best(args, shared, &count);
+            aw_entry lower = keep_best(reread(args), shared, &count);
             bound = MIN(bound, lower);
         }
     }
@@ -68,6 +69,7 @@ KERNEL(TEAM, ELEMENT == BF16 ? 3 : 4) topk_block(const aw_topk_args given) {
     if (row >= (u64)args->row_count)
         return;
     u32 count = select_part(args, shared, row_address(args, (i64)row), part);
+    args = reread(args);
     if (args->to) {
         ROLLED for (u32 i = thread_id(); i < args->room; i += TEAM) {
             args->to[block_index() * args->room + i] = i < count ? shared->pool[i] : AW_NO_ENTRY;

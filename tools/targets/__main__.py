@@ -17,7 +17,7 @@ from tools.targets.build import (
     list_kernels,
     list_targets,
 )
-from tools.targets.rules import element_of, faults_of, read_code
+from tools.targets.rules import element_of, faults_of, has_products, read_code
 
 # A target for each instruction family, and the element type that shows the family at work.
 QUICK_TARGETS = {
@@ -54,7 +54,7 @@ def check_target(options: argparse.Namespace, target: Target, folder: Path) -> b
     if options.quick:
         kernels = one_of_each(kernels, QUICK_TARGETS.get(target.name, "f16"))
     if options.quick and target.name in ONLY_PRODUCTS:
-        kernels = [kernel for kernel in kernels if "TILE_MATRIX_CUH" in kernel.source.read_text()]
+        kernels = [kernel for kernel in kernels if has_products(kernel)]
     failed = 0
     with ThreadPoolExecutor(options.jobs) as pool:
         for kernel, faults in zip(

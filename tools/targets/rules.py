@@ -80,13 +80,18 @@ def element_of(kernel: Kernel) -> str | None:
     return "tf32" if kernel.defines.get("TF32") else ELEMENTS.get(kernel.defines.get("ELEMENT", -1))
 
 
+def has_products(kernel: Kernel) -> bool:
+    """Whether it is written on the matrix primitives."""
+    source = kernel.source.read_text()
+    return bool(re.search(r'^#line 1 "tile/(matrix|hopper)\w*\.cuh"', source, re.M))
+
+
 def required_instruction(kernel: Kernel) -> str | None:
     """A pattern, for a kernel that is written on the matrix primitives."""
-    source = kernel.source.read_text()
-    if not re.search(r'^#line 1 "tile/(matrix|hopper)\w*\.cuh"', source, re.M):
+    if not has_products(kernel):
         return None
     prefix = next(prefix for prefix in INSTRUCTIONS if kernel.target.name.startswith(prefix))
-    if prefix == "gfx950" and '#line 1 "tile/shallow.cuh"' in source:
+    if prefix == "gfx950" and '#line 1 "tile/shallow.cuh"' in kernel.source.read_text():
         prefix = "gfx9"  # operands that are 16 deep take the 16-deep instruction
     return INSTRUCTIONS[prefix].get(element_of(kernel) or "")
 

@@ -204,7 +204,7 @@ static float element_of(const void *chunk, int dtype, unsigned i) {
     if (dtype == AW_F32)
         return aw_float_from_bits(((const uint32_t *)chunk)[i] & ~0x1fffU);
     uint16_t bits = ((const uint16_t *)chunk)[i];
-    return dtype == AW_F16 ? halves[bits] : aw_float_from_bits((uint32_t)bits << 16);
+    return dtype == AW_F16 ? halves[bits] : aw_bf16_to_float(bits);
 }
 
 /* Reads `count` rows or columns of an operand, from `first` on, as [depth][line]. */

@@ -54,6 +54,11 @@ DEVICE void consumers_barrier(void) {
     asm volatile("bar.sync 8, 256;" ::: "memory");
 }
 
+/* Of the whole block, whose waves may each reach it at a different place in the code. */
+DEVICE void roles_barrier(void) {
+    asm volatile("barrier.sync 0;" ::: "memory");
+}
+
 DEVICE void prefetch_tensor_map(const void *map) {
     asm volatile("prefetch.tensormap [%0];" ::"l"(map));
 }

@@ -41,7 +41,7 @@ DEVICE void fetch_stage(const aw_ring_args *ring, cursor at, const aw_tensor_map
 }
 
 DEVICE void fetch(const arguments *args, place block) {
-    cursor at = {0, 0};
+    cursor at = cursor_at(0);
     fetch_stage(&args->queries, at, &args->q_map, block, block.query, 0);
     ROLLED for (int key = 0; key < args->keys; key += AW_WIDE_KEYS) {
         ROLLED for (int panel = 0; panel < args->panels; panel++) {
@@ -203,7 +203,7 @@ DEVICE void store(const arguments *args, place block, int half, const float sums
 }
 
 DEVICE void attend(const arguments *args, place block, int half) {
-    reader own = {half};
+    reader own = {half, cursor_at(0)};
     tally rows = {{MINUS_INFINITY, MINUS_INFINITY}};
     float sums[SUMS] = {};
     int keys = args->keys;

@@ -13,6 +13,7 @@
 #define store_matrices_transposed(row, word) sim_stmatrix_x4(row, word, true)
 #define warpgroup_barrier() sim_barrier_sync(1 + thread_id() / 128, 128)
 #define consumers_barrier() sim_barrier_sync(8, 256)
+#define roles_barrier barrier
 #define store_bytes sim_store_bytes
 #define commit_box_stores sim_commit_box_stores
 #define wait_until_boxes_are_read sim_finish_box_stores

@@ -16,8 +16,8 @@ static bool columns_pair_up(const aw_gather_source *source) {
 }
 
 aw_gather_args aw_gather_arguments(const aw_gather_variant *variant, const aw_gather_source *source,
-                                   const aw_gather_layout *layout, const aw_device_info *device,
-                                   int64_t splits) {
+                                   const aw_gather_layout *layout, const aw_gather_memory *memory,
+                                   const aw_device_info *device, int64_t splits) {
     const aw_conv_spec *conv = &source->conv;
     aw_gather gather = aw_gather_of(conv);
     int slot = variant->slot_bytes;
@@ -25,6 +25,7 @@ aw_gather_args aw_gather_arguments(const aw_gather_variant *variant, const aw_ga
     int64_t tiles =
         layout->patch.tiles * layout->taps.phases * splits * conv->groups * column_tiles;
     aw_gather_args args = {
+        .memory = *memory,
         .store = aw_gather_store(source, layout, splits),
         .tiles = (unsigned)tiles,
         .blocks = (unsigned)aw_min(tiles, device->processors),
@@ -53,7 +54,8 @@ aw_gather_args aw_gather_arguments(const aw_gather_variant *variant, const aw_ga
     args.input_form = aw_wgmma_form(slot, (int64_t)args.patch.group_step * slot, 0);
     args.weight_form = variant->weights_transposed ? aw_wgmma_form(128, 1024, (int64_t)64 * slot)
                                                    : aw_wgmma_form(slot, (int64_t)8 * slot, 0);
-    aw_taps_fill(conv, &layout->taps, layout->patch.pitch, layout->patch.layer_pitch, &args.tables);
+    aw_taps_fill(conv, &layout->taps, layout->patch.pitch, layout->patch.layer_pitch,
+                 memory->bundle, &args.tables);
     return args;
 }
 

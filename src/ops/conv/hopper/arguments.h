@@ -4,10 +4,10 @@
 
 #include "ops/conv/hopper/layout.h"
 
-/* All but the memory, the maps and the epilogue. */
+/* All but the maps and the epilogue. */
 aw_gather_args aw_gather_arguments(const aw_gather_variant *variant, const aw_gather_source *source,
-                                   const aw_gather_layout *layout, const aw_device_info *device,
-                                   int64_t splits);
+                                   const aw_gather_layout *layout, const aw_gather_memory *memory,
+                                   const aw_device_info *device, int64_t splits);
 
 void aw_gather_bind_input(aw_step *step, aw_gather_args *args, const aw_gather_variant *variant,
                           const aw_conv_spec *conv);

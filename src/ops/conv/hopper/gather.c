@@ -223,8 +223,8 @@ static aw_status add_piece(const aw_conv_spec *piece, const aw_device_info *devi
         AW_TRY(aw_relayout_add(program, &source.weight_copy, &weights->place));
     }
 
-    aw_gather_args args = aw_gather_arguments(&variant, &source, &layout, device, value[SPLITS]);
-    args.memory = memory;
+    aw_gather_args args =
+        aw_gather_arguments(&variant, &source, &layout, &memory, device, value[SPLITS]);
     aw_step step = {
         .kernel = kernel_of(&variant, conv->dtype),
         .shape = {.grid = {args.blocks, 1, 1},

@@ -20,18 +20,21 @@
 #define CONSUMER_REGISTERS (WORDS ? 184 : !MANY_SUMS ? 200 : TURNS ? 216 : 224)
 #define PRODUCER_REGISTERS                                                                         \
     (TURNS || WORDS ? 256 - CONSUMER_REGISTERS : 504 - 2 * CONSUMER_REGISTERS)
+#define LOADS_BIAS_EARLY !(TURNS && MANY_SUMS)
 
 #include "ops/conv/hopper/store.cuh"
 #include "ops/conv/hopper/turn.cuh"
 
 DEVICE void turn_inputs(const aw_gather_args *args, int wave) {
-    cursor from = {0, 0}, to = {0, 0};
+    cursor from = cursor_at(0), to = from;
     share shares[SHARES];
     choose_shares(&args->patch, wave, shares);
+    join_block();
     FOR_EACH_TILE(number) {
         tile t = tile_at(args, number);
         FOR_EACH_PATCH(t, channel, slab) {
-            turn_patch(args, wave, shares, left_edge(args, &t, slab) & 7, &from, to);
+            turn_patch(args, wave, shares, left_edge(args, &t, &args->tables.slabs[slab]) & 7,
+                       &from, to);
             advance(&args->memory.inputs, &to);
         }
     }
@@ -39,7 +42,9 @@ DEVICE void turn_inputs(const aw_gather_args *args, int wave) {
 
 DEVICE void send_outputs(const aw_gather_args *args, int sender) {
 #if ELEMENT_BYTES == 2
-    cursor at = {0, 0};
+    cursor at = cursor_at(0);
+    if (args->park.form < AW_PARK_PLANES)
+        prefetch_tensor_map(&args->output_map);
     FOR_EACH_TILE(number) {
         tile t = tile_at(args, number);
         send_tile(args, &t, sender, &at);
@@ -47,19 +52,33 @@ DEVICE void send_outputs(const aw_gather_args *args, int sender) {
 #endif
 }
 
+DEVICE void set_up_rings(const aw_gather_args *args, int wave) {
+    int producers = WORDS ? COPYING_THREADS : TURNS ? AW_TURNING_WAVES : 1;
+    int lanes = parking_lanes(args);
+    ring_init(&args->memory.inputs, wave, producers, AW_CONSUMING_WAVES);
+    ring_init(&args->memory.weights, wave, 1, AW_CONSUMING_WAVES);
+    if (TURNS)
+        ring_init(&args->memory.landing, wave, 1, AW_TURNING_WAVES);
+    ring_init(&args->memory.parked, wave, AW_CONSUMING_WAVES * lanes, lanes);
+    fence_mbarrier_inits();
+}
+
 DEVICE void consume(const aw_gather_args *args, int warpgroup) {
-    consumer own = {};
+    consumer own = start_consuming(args, warpgroup);
     parking parked = start_parking(args, uniform(wave_id()));
-    UNROLL for (int block = 0; block < BLOCKS; block++) {
-        own.starts[block] = args->patch.block_start[warpgroup * BLOCKS + block] * SLOT_BYTES;
-    }
+    if (TURNS && args->memory.parked.stages)
+        prefetch_tensor_map(&args->output_map);
+    wait_for_previous_kernel();
     FOR_EACH_TILE(number) {
         tile t = tile_at(args, number);
-        float sums[BLOCKS][SUMS];
+        float sums[BLOCKS][SUMS] = {};
         t.wave =
             uniform(wave_id()); /* anew, or what follows from it takes registers from the sums */
-        start_sums(args, &t, sums);
+        bias_share bias = LOADS_BIAS_EARLY ? load_bias(args, &t) : bias_share();
         multiply_tile(args, &t, &own, sums);
+        if (!LOADS_BIAS_EARLY)
+            bias = load_bias(args, &t);
+        add_bias(args, &t, &bias, sums);
         store_tile(args, &t, sums, &parked);
     }
     if (TURNS)
@@ -68,36 +87,23 @@ DEVICE void consume(const aw_gather_args *args, int warpgroup) {
 
 KERNEL(AW_GATHER_THREADS(STAGING), 1) hopper_gather(const IN_PLACE aw_gather_args args) {
     int wave = uniform(wave_id());
-    if (thread_id() == WEIGHT_WAVE * AW_WAVE_SIZE) {
-        prefetch_tensor_map(&args.weight_map);
-        if (!WORDS)
-            prefetch_tensor_map(&args.input_map);
-        if (args.memory.parked.stages && args.park.form < AW_PARK_PLANES)
-            prefetch_tensor_map(&args.output_map);
-    }
-
-    int producers = WORDS ? COPYING_THREADS : TURNS ? AW_TURNING_WAVES : 1;
-    ring_init(&args.memory.inputs, wave, producers, AW_CONSUMING_WAVES);
-    ring_init(&args.memory.weights, wave, 1, AW_CONSUMING_WAVES);
-    if (TURNS)
-        ring_init(&args.memory.landing, wave, 1, AW_TURNING_WAVES);
-    int lanes = parking_lanes(&args);
-    ring_init(&args.memory.parked, wave, AW_CONSUMING_WAVES * lanes, lanes);
-    fence_mbarrier_inits();
-    barrier();
     let_next_kernel_start();
-    wait_for_previous_kernel();
     if (wave >= AW_CONSUMING_WAVES) {
         give_up_registers(PRODUCER_REGISTERS);
-        if (WORDS ? wave >= FIRST_COPYING_WAVE : wave == INPUT_WAVE)
+        if (WORDS ? wave >= FIRST_COPYING_WAVE : wave == INPUT_WAVE) {
             fetch_inputs(&args);
-        else if (wave == WEIGHT_WAVE)
+        } else if (wave == WEIGHT_WAVE) {
             fetch_weights(&args);
-        else if (TURNS)
+        } else if (TURNS) {
             turn_inputs(&args, wave - INPUT_WAVE - 1);
-        else if (args.memory.parked.stages && wave > INPUT_WAVE)
-            send_outputs(&args, wave - INPUT_WAVE - 1);
+        } else {
+            join_block();
+            if (args.memory.parked.stages && wave > INPUT_WAVE)
+                send_outputs(&args, wave - INPUT_WAVE - 1);
+        }
     } else {
+        set_up_rings(&args, wave);
+        roles_barrier();
         take_registers(CONSUMER_REGISTERS);
         consume(&args, wave / 4);
     }

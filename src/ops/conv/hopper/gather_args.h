@@ -41,7 +41,7 @@
 /* The outputs with one remainder by the stride, as in gather.h. */
 typedef struct aw_phase {
     int out_start[3], outputs[3];
-    int first_slab, end_slab;
+    int first_slab, end_slab, first_tap, bundles;
 } aw_phase;
 
 /* Taps that one staged patch of the input feeds. */
@@ -50,15 +50,19 @@ typedef struct aw_slab {
     int first_tap, end_tap;
 } aw_slab;
 
+/* A phase's taps form a loop, in bundles that each fill a stage of weights. */
 typedef struct aw_tap {
-    unsigned short shift; /* slots */
-    unsigned short index; /* in the filter */
+    unsigned shift;          /* slots */
+    unsigned index : 8;      /* in the filter */
+    unsigned next : 8;       /* in this table */
+    unsigned bundled : 8;    /* taps from this one to the end of its bundle */
+    unsigned ends_patch : 8; /* that bundle is its slab's last */
 } aw_tap;
 
 typedef struct aw_tap_tables {
     aw_phase phases[AW_MAX_PHASES];
     aw_slab slabs[AW_MAX_SLABS];
-    aw_tap taps[AW_MAX_TAPS + 1]; /* the kernel reads one ahead */
+    aw_tap taps[AW_MAX_TAPS];
 } aw_tap_tables;
 
 /* A tile's outputs and the patch of input that they read, as rows of slots. A slot holds one

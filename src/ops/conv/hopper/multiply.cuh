@@ -24,21 +24,31 @@
 #define FOR_EACH_PATCH(t, channel, slab)                                                           \
     ROLLED for (int channel = (t).first_channel; channel < (t).end_channel;                        \
                 channel += SLOT_CHANNELS)                                                          \
-        ROLLED for (const aw_slab *slab =                                                          \
-                        args->tables.slabs + args->tables.phases[(t).phase].first_slab;            \
-                    slab < args->tables.slabs + args->tables.phases[(t).phase].end_slab; slab++)
+        ROLLED for (int slab = (t).first_slab; slab < (t).end_slab; slab++)
 
+DEVICE int bundles_of(const aw_gather_args *args, const tile *t) {
+    return args->tables.phases[t->phase].bundles *
+           (int)CEIL_DIV((u32)(t->end_channel - t->first_channel), SLOT_CHANNELS);
+}
+
+/* A pointwise filter has a stage for every few hundred cycles of products, so these loops and the
+ * next keep their chains of dependent instructions short. */
 DEVICE void fetch_weights(const aw_gather_args *args) {
-    cursor at = {0, 0};
+    cursor at = cursor_at(0);
+    prefetch_tensor_map(&args->weight_map);
     FOR_EACH_TILE(number) {
         tile t = tile_at(args, number);
-        FOR_EACH_PATCH(t, channel, slab) {
-            ROLLED for (int tap = slab->first_tap; tap < slab->end_tap;
-                        tap += args->memory.bundle) {
-                stage_weights(args, &t, channel, tap, MIN(args->memory.bundle, slab->end_tap - tap),
-                              at);
-                advance(&args->memory.weights, &at);
-            }
+        int first_tap = args->tables.phases[t.phase].first_tap, tap = first_tap;
+        int channel = t.first_channel, left = bundles_of(args, &t);
+        int taps = (int)args->tables.taps[tap].bundled;
+        if (number == block_x())
+            join_block();
+        ROLLED for (; left; left--) {
+            int next = (int)args->tables.taps[tap + taps - 1].next;
+            stage_weights(args, &t, channel, tap, taps, at);
+            advance(&args->memory.weights, &at);
+            channel += next == first_tap ? SLOT_CHANNELS : 0;
+            taps = (int)args->tables.taps[tap = next].bundled;
         }
         if (args->memory.resident)
             break;
@@ -46,11 +56,16 @@ DEVICE void fetch_weights(const aw_gather_args *args) {
 }
 
 DEVICE void fetch_inputs(const aw_gather_args *args) {
-    cursor at = {0, 0};
+    cursor at = cursor_at(0);
+    if (STAGING != AW_STAGE_PIXEL_WORDS)
+        prefetch_tensor_map(&args->input_map);
     FOR_EACH_TILE(number) {
         tile t = tile_at(args, number);
+        box_place own = place_of_box(args, &t, lane_id());
+        if (number == block_x())
+            join_block();
         FOR_EACH_PATCH(t, channel, slab) {
-            fetch_patch(args, &t, channel, slab, &at);
+            fetch_patch(args, &t, channel, &args->tables.slabs[slab], own, &at);
         }
     }
     if (STAGING == AW_STAGE_PIXEL_WORDS)
@@ -60,10 +75,19 @@ DEVICE void fetch_inputs(const aw_gather_args *args) {
 /* A consuming warpgroup's place in each ring, and the stages that its products in flight still
  * read. */
 typedef struct consumer {
-    int starts[BLOCKS];
     cursor input, weight;
+    int starts[BLOCKS];
     u32 input_in_use, weights_in_use;
 } consumer;
+
+DEVICE consumer start_consuming(const aw_gather_args *args, int warpgroup) {
+    consumer own = {cursor_at(0)};
+    own.weight = own.input;
+    UNROLL for (int block = 0; block < BLOCKS; block++) {
+        own.starts[block] = args->patch.block_start[warpgroup * BLOCKS + block] * SLOT_BYTES;
+    }
+    return own;
+}
 
 DEVICE void release_stages(consumer *own) {
     release(own->weights_in_use);
@@ -71,16 +95,15 @@ DEVICE void release_stages(consumer *own) {
     own->weights_in_use = own->input_in_use = 0;
 }
 
-/* One tap's products stay in flight while the next are started. */
+/* One tap's products stay in flight while the next are started. It moves `tap` on. */
 DEVICE void multiply_bundle(const aw_gather_args *args, consumer *own, float sums[BLOCKS][SUMS],
-                            int tap, int end) {
+                            aw_tap *tap) {
     u32 patch = stage_address(&args->memory.inputs, own->input);
     u32 weights = stage_address(&args->memory.weights, own->weight);
-    u32 next_shift = args->tables.taps[tap].shift;
-    wait_until_full(&args->memory.weights, own->weight);
+    int left = (int)tap->bundled;
     ROLLED do {
-        u32 pixels = patch + next_shift * SLOT_BYTES;
-        next_shift = args->tables.taps[tap + 1].shift;
+        u32 pixels = patch + tap->shift * SLOT_BYTES;
+        *tap = args->tables.taps[tap->next];
         wgmma_begin();
         UNROLL for (int step = 0; step < SLOT_BYTES / 32; step++) {
             UNROLL for (int block = 0; block < BLOCKS; block++) {
@@ -96,10 +119,8 @@ DEVICE void multiply_bundle(const aw_gather_args *args, consumer *own, float sum
         release_stages(own);
         weights += TAP_BYTES;
     }
-    while (++tap < end)
+    while (--left)
         ;
-    own->weights_in_use = empty_barrier(&args->memory.weights, own->weight);
-    advance(&args->memory.weights, &own->weight);
 }
 
 DEVICE void pin_tile(float sums[BLOCKS][SUMS]) {
@@ -111,31 +132,29 @@ DEVICE void pin_tile(float sums[BLOCKS][SUMS]) {
 /* No loop here may be empty, or the compiler stops overlapping the products. */
 DEVICE void multiply_tile(const aw_gather_args *args, const tile *t, consumer *own,
                           float sums[BLOCKS][SUMS]) {
-    int first = uniform(args->tables.phases[t->phase].first_slab), slab = first;
-    int end = uniform(args->tables.phases[t->phase].end_slab);
-    int patches =
-        uniform((end - first) * CEIL_DIV(t->end_channel - t->first_channel, SLOT_CHANNELS));
-    if (!patches)
+    int bundles = uniform(bundles_of(args, t));
+    aw_tap tap = args->tables.taps[uniform(args->tables.phases[t->phase].first_tap)];
+    if (!bundles)
         return;
     own->input.stage = uniform(own->input.stage);
     own->weight.stage = uniform(own->weight.stage);
     own->weight.lap &= !args->memory.resident;
     pin_tile(sums);
     ROLLED do {
-        int tap = args->tables.slabs[slab].first_tap, last = args->tables.slabs[slab].end_tap;
+        bool ends_patch = tap.ends_patch;
+        wait_until_full(&args->memory.weights, own->weight);
         wait_until_full(&args->memory.inputs, own->input);
         if (STAGING == AW_STAGE_PIXEL_WORDS)
             fence_for_async_units();
-        ROLLED do {
-            multiply_bundle(args, own, sums, tap, MIN(tap + args->memory.bundle, last));
+        multiply_bundle(args, own, sums, &tap);
+        own->weights_in_use = empty_barrier(&args->memory.weights, own->weight);
+        advance(&args->memory.weights, &own->weight);
+        if (ends_patch) {
+            own->input_in_use = empty_barrier(&args->memory.inputs, own->input);
+            advance(&args->memory.inputs, &own->input);
         }
-        while ((tap += args->memory.bundle) < last)
-            ;
-        own->input_in_use = empty_barrier(&args->memory.inputs, own->input);
-        advance(&args->memory.inputs, &own->input);
-        slab = slab + 1 < end ? slab + 1 : first;
     }
-    while (--patches)
+    while (--bundles)
         ;
     wgmma_wait(0);
     pin_tile(sums);

@@ -1,4 +1,4 @@
-/* Where the sums of a tile in gather.cu start from and belong. Each wave has 16 pixels of a block.
+/* The bias of a tile in gather.cu, and where its sums belong. Each wave has 16 pixels of a block.
  */
 #ifndef AW_OPS_CONV_HOPPER_OUTPUT_CUH
 #define AW_OPS_CONV_HOPPER_OUTPUT_CUH
@@ -15,22 +15,44 @@ DEVICE int channel_of(const aw_gather_args *args, const tile *t, int column) {
     return (t->group * args->out_channels + t->column + column) >> args->cell_shift;
 }
 
-/* The sums start as the bias. */
-DEVICE void start_sums(const aw_gather_args *args, const tile *t, float sums[BLOCKS][SUMS]) {
-    UNROLL for (int i = 0; i < BLOCKS * SUMS; i++) {
-        sums[i / SUMS][i % SUMS] = 0;
+/* A lane's share of a tile's bias, which arrives during the products. It stays as it was loaded,
+ * since converting it would wait for it. */
+typedef struct bias_share {
+    u32 bits[CEIL_DIV(COLUMNS, AW_WAVE_SIZE)];
+} bias_share;
+
+DEVICE bias_share load_bias(const aw_gather_args *args, const tile *t) {
+    const aw_epilogue_args *epilogue = &args->epilogue;
+    int last = args->out_channels - t->column - 1;
+    bias_share own = {};
+    UNROLL for (int i = 0; i < CEIL_DIV(COLUMNS, AW_WAVE_SIZE) && epilogue->bias; i++) {
+        i64 at =
+            channel_of(args, t, MIN(i * AW_WAVE_SIZE + lane_id(), last)) * epilogue->bias_stride;
+        if (ELEMENT == F32 || epilogue->bias_is_f32)
+            own.bits[i] = ((const u32 *)epilogue->bias)[at];
+        else
+            own.bits[i] = ((const u16 *)epilogue->bias)[at];
     }
+    return own;
+}
+
+DEVICE void add_bias(const aw_gather_args *args, const tile *t, const bias_share *own,
+                     float sums[BLOCKS][SUMS]) {
     if (!args->epilogue.bias)
         return;
     float *bias = (float *)wave_buffer(args, t);
-    int last = args->out_channels - t->column - 1;
     UNROLL for (int i = 0; i < CEIL_DIV(COLUMNS, AW_WAVE_SIZE); i++) {
-        int column = i * AW_WAVE_SIZE + lane_id();
-        bias[column] = epilogue_bias(&args->epilogue, channel_of(args, t, MIN(column, last)));
+        bool wide = ELEMENT == F32 || args->epilogue.bias_is_f32;
+        bias[i * AW_WAVE_SIZE + lane_id()] =
+            wide ? float_from_bits(own->bits[i]) : widen((result)own->bits[i]);
     }
     wave_barrier();
-    UNROLL for (int i = 0; i < BLOCKS * SUMS; i++) {
-        sums[i / SUMS][i % SUMS] = bias[i % SUMS / 4 * 8 + lane_id() % 4 * 2 + i % 2];
+    UNROLL for (int i = 0; i < SUMS; i += 2) {
+        sum_pair pair = ((const sum_pair *)bias)[i / 4 * 4 + lane_id() % 4];
+        UNROLL for (int block = 0; block < BLOCKS; block++) {
+            sums[block][i] += pair.low;
+            sums[block][i + 1] += pair.high;
+        }
     }
     wave_barrier();
 }

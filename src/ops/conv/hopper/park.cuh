@@ -70,7 +70,7 @@ DEVICE int own_offset(const aw_gather_args *args, int wave, int block) {
 }
 
 DEVICE parking start_parking(const aw_gather_args *args, int wave) {
-    parking own = {};
+    parking own = {cursor_at(0)};
     UNROLL for (int block = 0; block < BLOCKS && args->memory.parked.stages; block++) {
         own.offsets[block] = own_offset(args, wave, block);
     }
@@ -240,7 +240,7 @@ DEVICE void park_tile(const aw_gather_args *args, const tile *t, const float sum
  * it. One lane does that, or the compiler would take the main loop for divergent. */
 DEVICE void park_and_send_tile(const aw_gather_args *args, const tile *t,
                                const float sums[BLOCKS][SUMS], parking *own) {
-    cursor sent = {t->wave, own->at.lap};
+    cursor sent = {t->wave, own->at.lap, own->at.base};
     if (t->wave < PANELS && t->number >= args->blocks)
         free_panel(args, sent);
     park_tile(args, t, sums, PANELS, own);

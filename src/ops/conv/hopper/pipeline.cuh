@@ -9,7 +9,8 @@
 
 typedef struct cursor {
     int stage;
-    u32 lap; /* 0 or 1 */
+    u32 lap;  /* 0 or 1 */
+    u32 base; /* the address of shared memory */
 } cursor;
 
 /* Tells the compiler that a value is the same in every lane, as wgmma's descriptors must be. */
@@ -17,16 +18,23 @@ DEVICE int uniform(int value) {
     return (int)shuffle(value, 0);
 }
 
+/* By a whole wave. The shuffle hides where the base comes from: the compiler would read a slow
+ * special register for it at every use. */
+DEVICE cursor cursor_at(int stage) {
+    cursor at = {stage, 0, (u32)uniform((int)ptx_shared_address(shared_memory()))};
+    return at;
+}
+
 DEVICE int stage_offset(const aw_ring_args *ring, cursor at) {
     return ring->offset + at.stage * ring->stage_bytes;
 }
 
 DEVICE u32 stage_address(const aw_ring_args *ring, cursor at) {
-    return ptx_shared_address(shared_memory()) + stage_offset(ring, at);
+    return at.base + stage_offset(ring, at);
 }
 
 DEVICE u32 full_barrier(const aw_ring_args *ring, cursor at) {
-    return ptx_shared_address(shared_memory()) + ring->barrier_offset + at.stage * 16;
+    return at.base + ring->barrier_offset + at.stage * 16;
 }
 
 DEVICE u32 empty_barrier(const aw_ring_args *ring, cursor at) {
@@ -36,11 +44,18 @@ DEVICE u32 empty_barrier(const aw_ring_args *ring, cursor at) {
 /* By every wave, before fence_mbarrier_inits() and a barrier(). The counts are of arrivals for each
  * stage. A wave sets up one stage, because the lanes of a wave could only do it in turn. */
 DEVICE void ring_init(const aw_ring_args *ring, int wave, int producers, int consumers) {
-    cursor at = {wave, 0};
+    cursor at = {wave, 0, ptx_shared_address(shared_memory())};
     if (wave < ring->stages && lane_id() == 0) {
         mbarrier_init(full_barrier(ring, at), producers);
         mbarrier_init(empty_barrier(ring, at), consumers);
     }
+}
+
+/* Once by every wave, from wherever it is in its role. A wave that fetches first works out where
+ * its first boxes lie, while others set up the rings and the previous kernel finishes. */
+DEVICE void join_block(void) {
+    roles_barrier();
+    wait_for_previous_kernel();
 }
 
 DEVICE void advance(const aw_ring_args *ring, cursor *at) {

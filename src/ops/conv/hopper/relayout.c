@@ -184,11 +184,11 @@ static void add_digits(aw_relayout_args *args, const aw_relayout *relayout, int 
     aw_conv_view to = aw_relayout_view(relayout);
     for (int i = 2; i >= 0; i--) {
         const aw_relayout_side *side = &relayout->space[i];
-        int run = i == 2 ? pixels : 1;
+        int run = i == 2 ? pixels : i == 1 && folds_channels(relayout) ? AW_FOLDED_ROWS : 1;
         aw_relayout_digit along = {.to = (int)to.space[i] * run}, within = {.to = (int)to.outer};
         along.position[i] = (int)side->fold * run;
         within.position[i] = 1;
-        add_digit(args, side->copy_size / run, along);
+        add_digit(args, aw_ceil_div(side->copy_size, run), along);
         if (relayout->cells_outward) {
             add_digit(args, side->fold, within);
             to.outer *= side->fold;
@@ -205,10 +205,14 @@ static void add_digits(aw_relayout_args *args, const aw_relayout *relayout, int 
 
 static aw_relayout_args arguments_of(const aw_relayout *relayout, int pixels) {
     const aw_conv_view *from = &relayout->from;
+    const aw_relayout_side *rows = &relayout->space[1];
     aw_relayout_args args = {.items = 1,
                              .channels = (int)copy_channels(relayout),
                              .pitch = (int)aw_relayout_view(relayout).space[2],
-                             .channel_stride = from->channel};
+                             .channel_stride = from->channel,
+                             .fold_height = (int)rows->fold,
+                             .end_of_rows = (int)(rows->origin + rows->copy_size * rows->fold),
+                             .row_pitch = (int)aw_relayout_view(relayout).space[1]};
     for (int i = 0; i < 3; i++) {
         const aw_relayout_side *side = &relayout->space[i];
         args.axes[i] = (aw_relayout_axis){(int)side->origin, (int)side->size, (int)side->pad_mode,

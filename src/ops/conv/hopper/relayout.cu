@@ -1,6 +1,6 @@
 /* Copies a tensor into the dense channels-last form that bulk copies can read. A thread moves one
  * chunk of channels for PIXELS neighbours. With FOLD, it takes those channels from a whole
- * cell of the stride instead of from one pixel. */
+ * cell of the stride instead of from one pixel, for a few cells that lie below each other. */
 #include "ops/conv/hopper/relayout_args.h"
 #include "tile/divide.cuh"
 #include "tile/element.cuh"
@@ -66,16 +66,24 @@ DEVICE bool is_inside(const aw_relayout_args *args, int z, int y, int x) {
            (u32)x < (u32)args->axes[2].size;
 }
 
-DEVICE chunk load_cell(const aw_relayout_args *args, const element *corner, const int at[3],
-                       int first) {
-    chunk_view cell = {zero_chunk()};
+DEVICE void fold_cells(const aw_relayout_args *args, const element *corner, const int at[3],
+                       int first, element *output) {
+    chunk_view cells[AW_FOLDED_ROWS] = {};
+    i64 down = args->fold_height * args->axes[1].stride;
     UNROLL for (int i = 0; i < CHUNK_ELEMENTS; i++) {
         aw_cell_member member = args->members[first + i];
-        if (first + i < args->channels &&
-            is_inside(args, at[0], at[1] + member.y, at[2] + member.x))
-            cell.elements[i] = corner[member.offset];
+        bool exists = first + i < args->channels && is_inside(args, at[0], 0, at[2] + member.x);
+        u32 height = exists ? args->axes[1].size : 0;
+        const element *from = corner + member.offset;
+        UNROLL for (int row = 0; row < AW_FOLDED_ROWS; row++, from += down) {
+            if ((u32)(at[1] + member.y + row * args->fold_height) < height)
+                cells[row].elements[i] = *from;
+        }
     }
-    return cell.whole;
+    UNROLL for (int row = 0; row < AW_FOLDED_ROWS; row++) {
+        if (at[1] + row * args->fold_height < args->end_of_rows)
+            *(chunk *)(output + row * args->row_pitch) = cells[row].whole;
+    }
 }
 
 DEVICE void copy_item(const aw_relayout_args *args, u32 item, int channel) {
@@ -99,7 +107,7 @@ DEVICE void copy_item(const aw_relayout_args *args, u32 item, int channel) {
     if (channel >= args->pitch)
         return;
     if (FOLD) {
-        *(chunk *)output = load_cell(args, from, at, channel);
+        fold_cells(args, from, at, channel, output);
     } else {
         chunk rows[CHUNK_ELEMENTS];
         load_rows(rows, from + channel * args->channel_stride, args->channel_stride,

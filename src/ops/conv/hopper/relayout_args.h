@@ -7,6 +7,7 @@
 #define AW_RELAYOUT_THREADS 256
 #define AW_RELAYOUT_DIGITS 8
 #define AW_FOLDED_CHANNELS 64 /* the most, after folding */
+#define AW_FOLDED_ROWS 4      /* of one thread */
 
 /* Neighbouring threads that share a position and take a chunk of its channels each. Two at least,
  * because writing half of a 32-byte sector is slow. */
@@ -41,6 +42,8 @@ typedef struct aw_relayout_args {
     long long channel_stride;
     aw_relayout_axis axes[3];
     aw_relayout_digit digits[AW_RELAYOUT_DIGITS]; /* lowest first */
+    int fold_height, end_of_rows;                 /* in the source */
+    int row_pitch;
     aw_cell_member members[AW_FOLDED_CHANNELS];
 } aw_relayout_args;
 

@@ -71,15 +71,18 @@ DEVICE void send_planes(const aw_gather_args *args, const tile *t, int panel, in
                     columns_in_panel(args, t, panel) * args->park.column_bytes);
 }
 
-/* Copies a value of this lane's, if it has one, from `count` runs that lie 8 columns apart. */
+/* Copies a value of this lane's, if it has one, from `count` runs that lie 8 columns apart. It
+ * indexes by the type, or the compiler would lose the alignment and store chunks as words. */
 #define SEND_FROM_RUNS(type, own)                                                                  \
     do {                                                                                           \
+        const int step = 8 * ELEMENT_BYTES / sizeof(type);                                         \
         type values[PANEL_COLUMNS / 8];                                                            \
         UNROLL for (int i = 0; i < PANEL_COLUMNS / 8; i++) {                                       \
-            values[i] = *(const type *)(from + i * 8 * pitch + (own));                             \
+            values[i] = ((const type *)(from + (own)))[i * step * pitch];                          \
         }                                                                                          \
-        UNROLL for (int i = 0; i < PANEL_COLUMNS / 8 && i < count; i++) {                          \
-            *(type *)(to + i * 8 * stride + (own)) = values[i];                                    \
+        UNROLL for (int i = 0; i < PANEL_COLUMNS / 8; i++) {                                       \
+            if (i < count)                                                                         \
+                ((type *)(to + (own)))[i * step * stride] = values[i];                             \
         }                                                                                          \
     } while (0)
 

@@ -32,26 +32,50 @@ DEVICE int left_edge(const aw_gather_args *args, const tile *t, const aw_slab *s
     return slab->origin[2] + t->x * args->in_step[2];
 }
 
+/* Where a box starts, from the origin of whichever slab it serves. */
+typedef struct box_place {
+    int left, across; /* the patch's edge, and the box's distance from it */
+    int y, z, sample;
+} box_place;
+
+DEVICE box_place place_of_box(const aw_gather_args *args, const tile *t, u32 box) {
+    const aw_patch_args *patch = &args->patch;
+    int across = (int)take_digit(&box, patch->boxes_across) * patch->box_width;
+    row_place row = place_of_row(patch, t, (int)box * patch->box_rows);
+    box_place place = {t->x * args->in_step[2],
+                       STAGING == AW_STAGE_TURNED_BOXES ? across : across * args->in_step[2],
+                       row.y * args->in_step[1], row.z * args->in_step[0], row.sample};
+    return place;
+}
+
 /* Starts the copy of one of a patch's boxes. */
 DEVICE void load_patch_box(const aw_gather_args *args, const tile *t, int channel,
-                           const aw_slab *slab, u32 box, u32 to, u32 barrier) {
-    const aw_patch_args *patch = &args->patch;
-    int across = (int)take_digit(&box, patch->boxes_across), x = left_edge(args, t, slab);
-    x = STAGING == AW_STAGE_TURNED_BOXES ? (x & -8) + across * patch->box_width
-                                         : x + across * patch->box_width * args->in_step[2];
-    row_place row = place_of_row(patch, t, (int)box * patch->box_rows);
+                           const aw_slab *slab, box_place box, u32 to, u32 barrier) {
+    int x =
+        ((slab->origin[2] + box.left) & (STAGING == AW_STAGE_TURNED_BOXES ? -8 : -1)) + box.across;
     bool channels_inner = STAGING == AW_STAGE_CHANNEL_BOXES;
     channel += t->group * args->in_channels;
     load_box_5d(to, &args->input_map, barrier, channels_inner ? channel : x,
-                channels_inner ? x : channel, slab->origin[1] + row.y * args->in_step[1],
-                slab->origin[0] + row.z * args->in_step[0], row.sample, false);
+                channels_inner ? x : channel, slab->origin[1] + box.y, slab->origin[0] + box.z,
+                box.sample, false);
+}
+
+/* By one wave, a box to a lane. `own` is the place of the lane's first. */
+DEVICE void load_patch_boxes(const aw_gather_args *args, const tile *t, int channel,
+                             const aw_slab *slab, box_place own, u32 patch, u32 barrier) {
+    int box_bytes = args->patch.box_width * args->patch.box_rows * SLOT_BYTES;
+    ROLLED for (int box = lane_id(); box < args->patch.boxes;) {
+        load_patch_box(args, t, channel, slab, own, patch + box * box_bytes, barrier);
+        if ((box += AW_WAVE_SIZE) < args->patch.boxes)
+            own = place_of_box(args, t, box);
+    }
 }
 
 #if STAGING == AW_STAGE_PIXEL_WORDS
 
 /* By every copying wave. A plane is one row. */
 DEVICE void fetch_patch(const aw_gather_args *args, const tile *t, int channel, const aw_slab *,
-                        cursor *at) {
+                        box_place, cursor *at) {
     const aw_ring_args *ring = &args->memory.inputs;
     wait_until_empty(ring, *at);
     ROLLED for (int box = 0; box < args->patch.boxes; box++) {
@@ -68,27 +92,28 @@ DEVICE void fetch_patch(const aw_gather_args *args, const tile *t, int channel, 
 
 #else
 
-/* By one wave. Boxes go straight to the patch, one to a lane, or each to a stage of the landing
- * ring. */
+/* By one wave. Boxes go straight to the patch, or each to a stage of the landing ring. */
 DEVICE void fetch_patch(const aw_gather_args *args, const tile *t, int channel, const aw_slab *slab,
-                        cursor *at) {
+                        box_place own, cursor *at) {
     const aw_patch_args *patch = &args->patch;
     int box_bytes = patch->box_width * patch->box_rows * SLOT_BYTES;
 #if STAGING == AW_STAGE_TURNED_BOXES
-    ROLLED for (int box = 0; box < patch->boxes; box++) {
-        u32 full = open_stage(&args->memory.landing, *at, box_bytes);
-        if (lane_id() == 0)
-            load_patch_box(args, t, channel, slab, box, stage_address(&args->memory.landing, *at),
-                           full);
-        advance(&args->memory.landing, at);
+    const aw_ring_args *ring = &args->memory.landing;
+    ROLLED for (int first = 0; first < patch->boxes;) {
+        ROLLED for (int lane = 0; lane < MIN(patch->boxes - first, AW_WAVE_SIZE); lane++) {
+            u32 full = open_stage(ring, *at, box_bytes);
+            if (lane_id() == lane)
+                load_patch_box(args, t, channel, slab, own, stage_address(ring, *at), full);
+            advance(ring, at);
+        }
+        if ((first += AW_WAVE_SIZE) < patch->boxes)
+            own = place_of_box(args, t, first + lane_id());
     }
 #else
-    u32 full = open_stage(&args->memory.inputs, *at, patch->boxes * box_bytes);
-    ROLLED for (int box = lane_id(); box < patch->boxes; box += AW_WAVE_SIZE) {
-        load_patch_box(args, t, channel, slab, box,
-                       stage_address(&args->memory.inputs, *at) + box * box_bytes, full);
-    }
-    advance(&args->memory.inputs, at);
+    const aw_ring_args *ring = &args->memory.inputs;
+    u32 full = open_stage(ring, *at, patch->boxes * box_bytes);
+    load_patch_boxes(args, t, channel, slab, own, stage_address(ring, *at), full);
+    advance(ring, at);
 #endif
 }
 

@@ -107,8 +107,26 @@ static void add_slab(const aw_conv_spec *conv, const tap_sets axis[3], const int
         }
 }
 
+static void link_taps(aw_phase *phase, int bundle, aw_tap_tables *tables) {
+    for (int number = phase->first_slab; number < phase->end_slab; number++) {
+        const aw_slab *slab = &tables->slabs[number];
+        bool last_slab = number + 1 == phase->end_slab;
+        phase->first_tap = tables->slabs[phase->first_slab].first_tap;
+        for (int first = slab->first_tap; first < slab->end_tap; first += bundle) {
+            int end = (int)aw_min(first + bundle, slab->end_tap);
+            phase->bundles++;
+            for (int i = first; i < end; i++) {
+                aw_tap *tap = &tables->taps[i];
+                tap->next = last_slab && i + 1 == slab->end_tap ? phase->first_tap : i + 1;
+                tap->bundled = end - i;
+                tap->ends_patch = end == slab->end_tap;
+            }
+        }
+    }
+}
+
 void aw_taps_fill(const aw_conv_spec *conv, const aw_taps *taps, int64_t pitch, int64_t layer_pitch,
-                  aw_tap_tables *tables) {
+                  int bundle, aw_tap_tables *tables) {
     aw_gather gather = aw_gather_of(conv);
     for (int number = 0; number < taps->phases; number++) {
         aw_phase *phase = &tables->phases[number];
@@ -125,5 +143,6 @@ void aw_taps_fill(const aw_conv_spec *conv, const aw_taps *taps, int64_t pitch, 
             for (set[1] = 0; set[1] < axis[1].sets; set[1]++)
                 for (set[2] = 0; set[2] < axis[2].sets; set[2]++)
                     add_slab(conv, axis, set, pitch, layer_pitch, phase->end_slab++, tables);
+        link_taps(phase, bundle, tables);
     }
 }

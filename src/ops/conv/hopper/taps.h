@@ -33,8 +33,8 @@ bool aw_taps_count(const aw_conv_spec *conv, int shared_axes, aw_taps *taps);
 bool aw_taps_layer(const aw_conv_spec *conv, aw_taps *taps);
 
 /* `pitch` and `layer_pitch` are the slots between a patch's rows, and between its layers (0 where
- * it has one). */
+ * it has one). A bundle has at most `bundle` taps. `tables` starts as zeros. */
 void aw_taps_fill(const aw_conv_spec *conv, const aw_taps *taps, int64_t pitch, int64_t layer_pitch,
-                  aw_tap_tables *tables);
+                  int bundle, aw_tap_tables *tables);
 
 #endif

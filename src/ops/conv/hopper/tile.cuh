@@ -16,8 +16,9 @@ typedef struct tile {
     int group, split, phase;
     int column;                     /* its first output channel, within the group */
     int first_channel, end_channel; /* the input channels that it sums, within the group */
-    int wave;                       /* the caller's; set by consuming waves */
-    int x, row;                     /* its first output */
+    int first_slab, end_slab;
+    int wave;   /* the caller's; set by consuming waves */
+    int x, row; /* its first output */
 } tile;
 
 DEVICE tile tile_at(const aw_gather_args *args, u32 number) {
@@ -29,6 +30,8 @@ DEVICE tile tile_at(const aw_gather_args *args, u32 number) {
     u32 turned = take_digit(&number, args->phases);
     turned += number;
     t.phase = (int)take_digit(&turned, args->phases);
+    t.first_slab = args->tables.phases[t.phase].first_slab;
+    t.end_slab = args->tables.phases[t.phase].end_slab;
     t.x = (int)take_digit(&number, args->strips) * args->patch.width;
     t.row = (int)number * args->patch.height;
     t.first_channel = t.split * args->channels_per_split;

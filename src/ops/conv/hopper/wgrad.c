@@ -10,12 +10,12 @@
 
 /* The first four parameters, which are compiled in. */
 static const aw_config variants[] = {
-    {{64, 2, 128}},        {{128, 2, 128}},        {{192, 2, 128}},        {{256, 2, 128}},
-    {{192, 3, 128}},       {{64, 4, 128}},         {{96, 3, 64}},          {{128, 2, 64}},
-    {{48, 3, 32}},         {{64, 4, 32}},          {{64, 2, 128, BOTH}},   {{128, 2, 128, BOTH}},
-    {{256, 2, 128, BOTH}}, {{128, 2, 128, DY}},    {{192, 2, 128, DY}},    {{256, 2, 128, DY}},
-    {{192, 3, 128, DY}},   {{96, 3, 64, DY}},      {{48, 3, 32, DY}},      {{64, 4, 32, DY}},
-    {{64, 2, 128, WORDS}}, {{128, 2, 128, WORDS}}, {{256, 2, 128, WORDS}},
+    {{128, 1, 128}},       {{64, 2, 128}},        {{128, 2, 128}},        {{192, 2, 128}},
+    {{256, 2, 128}},       {{192, 3, 128}},       {{64, 4, 128}},         {{96, 3, 64}},
+    {{128, 2, 64}},        {{48, 3, 32}},         {{64, 4, 32}},          {{64, 2, 128, BOTH}},
+    {{128, 2, 128, BOTH}}, {{256, 2, 128, BOTH}}, {{128, 2, 128, DY}},    {{192, 2, 128, DY}},
+    {{256, 2, 128, DY}},   {{192, 3, 128, DY}},   {{96, 3, 64, DY}},      {{48, 3, 32, DY}},
+    {{64, 4, 32, DY}},     {{64, 2, 128, WORDS}}, {{128, 2, 128, WORDS}}, {{256, 2, 128, WORDS}},
 };
 
 /* Whether the kernel can round its sums straight into dw. */
@@ -69,7 +69,7 @@ static void offer_divisions(const aw_conv_spec *given, const aw_wgrad_source *fr
     int32_t *value = config.value;
     bool can_overlap = conv->axis[1].stride * conv->axis[2].stride == 1 &&
                        conv->axis[1].filter * conv->axis[2].filter > 1;
-    for (int form = 0; form < (can_overlap ? 4 : 2); form++) {
+    for (int form = 0; form < (can_overlap ? 4 : 2); form += 1 + (value[WARPGROUPS] == 1)) {
         value[ROW_BLOCKS] = form % 2 ? value[WARPGROUPS] : 1;
         value[OVERLAPPING] = form / 2;
         aw_wgrad_division cut;

@@ -73,7 +73,9 @@ DEVICE void fetch(const aw_wgrad_args *args, const work *w) {
                        : w->group * args->out_channels + w->row + lane_id() * AW_WGRAD_ROWS;
     int offset = MIN(lane_id(), dy_boxes) * args->dy_box_bytes + MAX(box, 0) * args->x_box_bytes;
     bool streams = of_x ? args->streams_x : args->streams_dy;
-    cursor at = {0, 0};
+    cursor at = cursor_at(0);
+    prefetch_tensor_map(&args->x_map);
+    prefetch_tensor_map(&args->dy_map);
     ROLLED for (int tile = w->first_tile; tile < w->first_tile + w->tiles; tile++) {
         u32 number = tile;
         int position[3];
@@ -84,6 +86,8 @@ DEVICE void fetch(const aw_wgrad_args *args, const work *w) {
             position[i] =
                 position[i] * args->stride[i] + p.tap[i] * args->dilation[i] - args->pad[i];
         }
+        if (tile == w->first_tile)
+            join_block();
         u32 full = open_stage(&args->ring, at,
                               dy_boxes * args->dy_box_bytes + args->x_boxes * args->x_box_bytes);
         if (box < args->x_boxes)
@@ -98,7 +102,8 @@ DEVICE void fetch(const aw_wgrad_args *args, const work *w) {
 /* The same by every copying wave, for a filter of one tap. */
 DEVICE void fetch_words(const aw_wgrad_args *args, const work *w) {
     int dy_boxes = (int)args->row_blocks.value;
-    cursor at = {0, 0};
+    cursor at = cursor_at(0);
+    join_block();
     ROLLED for (int tile = w->first_tile; tile < w->first_tile + w->tiles; tile++) {
         u32 sample = tile * args->width + word_pixel();
         int pixel = (int)take_digit(&sample, args->plane), to = stage_offset(&args->ring, at);
@@ -119,31 +124,41 @@ DEVICE void fetch_words(const aw_wgrad_args *args, const work *w) {
     finish_words();
 }
 
-/* Two products stay in flight, so a stage is released two steps into the next. */
+/* `count` is a constant. */
+DEVICE void multiply_steps(const aw_wgrad_args *args, u32 dy, u32 x, int first, int count,
+                           float sums[COLUMNS / 2]) {
+    wgmma_begin();
+    UNROLL for (int step = first; step < first + count; step++) {
+        wgmma(sums, descriptor_at(args->dy_form, dy + args->dy_step_offsets[step], 0),
+              descriptor_at(args->x_form, x + args->x_step_offsets[step], 0));
+    }
+    wgmma_commit();
+}
+
+/* Steps go in pairs, since a turn of the loop takes longer than one narrow product. A pair stays in
+ * flight while the next is started. */
 DEVICE void multiply(const aw_wgrad_args *args, int tiles, int row_block, int set,
                      float sums[COLUMNS / 2]) {
     int dy_offset = row_block * args->dy_box_bytes;
     int x_offset = (int)args->row_blocks.value * args->dy_box_bytes + set * args->set_bytes;
-    cursor at = {0, 0};
+    cursor at = cursor_at(0);
     u32 previous = 0;
     pin_sums(sums);
     ROLLED do {
         u32 stage = stage_address(&args->ring, at);
-        int step = 0;
+        int step = args->steps & 1;
         wait_until_full(&args->ring, at);
         if (WORDS)
             fence_for_async_units();
+        if (step)
+            multiply_steps(args, stage + dy_offset, stage + x_offset, 0, 1, sums);
         ROLLED do {
-            u64 dy =
-                descriptor_at(args->dy_form, stage + dy_offset + args->dy_step_offsets[step], 0);
-            u64 x = descriptor_at(args->x_form, stage + x_offset + args->x_step_offsets[step], 0);
-            wgmma_begin();
-            wgmma(sums, dy, x);
-            wgmma_commit();
-            wgmma_wait(2);
-            release(step == 1 ? previous : 0);
+            multiply_steps(args, stage + dy_offset, stage + x_offset, step, 2, sums);
+            wgmma_wait(1);
+            release(previous);
+            previous = 0;
         }
-        while (++step < args->steps)
+        while ((step += 2) < args->steps)
             ;
         previous = empty_barrier(&args->ring, at);
         advance(&args->ring, &at);
@@ -227,30 +242,26 @@ hopper_wgrad(const IN_PLACE aw_wgrad_args args) {
     int wave = uniform(wave_id());
     u32 warpgroup = wave / 4;
     work w = work_of_block(&args);
-    if (!WORDS && thread_id() == WARPGROUPS * AW_WARPGROUP) {
-        prefetch_tensor_map(&args.x_map);
-        prefetch_tensor_map(&args.dy_map);
-    }
-    ring_init(&args.ring, wave, WORDS ? COPYING_THREADS : 1, 4 * WARPGROUPS);
-    fence_mbarrier_inits();
-    barrier();
     let_next_kernel_start();
-    wait_for_previous_kernel();
-    bool fetches = warpgroup == WARPGROUPS;
-    int row_block = (int)take_digit(&warpgroup, args.row_blocks), set = (int)warpgroup;
-    if (fetches) {
+    if (warpgroup == WARPGROUPS) {
         if (WORDS)
             fetch_words(&args, &w);
         else
             fetch(&args, &w);
         if (args.result)
-            barrier();
+            roles_barrier();
         return;
     }
+    UNROLL for (int first = 0; first < AW_MAX_STAGES; first += 4 * WARPGROUPS) {
+        ring_init(&args.ring, first + wave, WORDS ? COPYING_THREADS : 1, 4 * WARPGROUPS);
+    }
+    fence_mbarrier_inits();
+    join_block();
+    int row_block = (int)take_digit(&warpgroup, args.row_blocks), set = (int)warpgroup;
     float sums[COLUMNS / 2] = {0};
     multiply(&args, w.tiles, row_block, set, sums);
     if (args.result) {
-        barrier();
+        roles_barrier();
         store_result(&args, &w, row_block, set, sums);
     } else {
         store_partial(&args, &w, row_block, set, sums);

@@ -132,10 +132,11 @@ DEVICE void drain_outputs(const aw_fused_conv_args *fused, int wave) {
     u32 part = block_x();
     int channel = (int)take_digit(&part, args->column_tiles) * COLUMNS + own.column;
     own.has_column = channel < args->out_channels;
+    join_block();
     UNROLL for (int c = 0; c < CHUNK_ELEMENTS; c++) {
         own.bias[c] = epilogue_bias(&args->epilogue, own.has_column ? channel + c : 0);
     }
-    cursor at = {own.warpgroup, 0};
+    cursor at = cursor_at(own.warpgroup);
     FOR_EACH_TILE(number) {
         tile t = tile_at(args, number);
         wait_until_full(&args->memory.parked, at);

@@ -18,11 +18,8 @@
 #define CONSUMER_REGISTERS 160
 
 DEVICE void multiply_tiles(const aw_gather_args *args, int warpgroup) {
-    consumer own = {};
-    cursor parked = {warpgroup, 0};
-    UNROLL for (int block = 0; block < BLOCKS; block++) {
-        own.starts[block] = args->patch.block_start[warpgroup * BLOCKS + block] * SLOT_BYTES;
-    }
+    consumer own = start_consuming(args, warpgroup);
+    cursor parked = cursor_at(warpgroup);
     FOR_EACH_TILE(number) {
         tile t = tile_at(args, number);
         float sums[BLOCKS][SUMS] = {};
@@ -32,22 +29,19 @@ DEVICE void multiply_tiles(const aw_gather_args *args, int warpgroup) {
     }
 }
 
+DEVICE void set_up_rings(const aw_fused_conv_args *fused, int wave) {
+    const aw_gather_memory *memory = &fused->gather.memory;
+    ring_init(&memory->landing, wave, 1, 1);
+    ring_init(&memory->inputs, wave, fused->prepares ? AW_PREPARING_WAVES : 1, AW_CONSUMING_WAVES);
+    ring_init(&memory->weights, wave, 1, AW_CONSUMING_WAVES);
+    ring_init(&memory->parked, wave, AW_CONSUMING_WAVES / 2, AW_DRAINING_WAVES / 2);
+    fence_mbarrier_inits();
+}
+
 KERNEL(AW_FUSED_THREADS, 1) hopper_fused(const IN_PLACE aw_fused_conv_args fused) {
     const aw_gather_args *args = &fused.gather;
     int wave = uniform(wave_id());
-    if (thread_id() == WEIGHT_WAVE * AW_WAVE_SIZE) {
-        prefetch_tensor_map(&args->weight_map);
-        prefetch_tensor_map(&args->input_map);
-    }
-    ring_init(&args->memory.landing, wave, 1, 1);
-    ring_init(&args->memory.inputs, wave, fused.prepares ? AW_PREPARING_WAVES : 1,
-              AW_CONSUMING_WAVES);
-    ring_init(&args->memory.weights, wave, 1, AW_CONSUMING_WAVES);
-    ring_init(&args->memory.parked, wave, AW_CONSUMING_WAVES / 2, AW_DRAINING_WAVES / 2);
-    fence_mbarrier_inits();
-    barrier();
     let_next_kernel_start();
-    wait_for_previous_kernel();
     if (wave >= AW_CONSUMING_WAVES) {
         give_up_registers(256 - CONSUMER_REGISTERS);
         if (wave >= FIRST_DRAINING_WAVE)
@@ -58,7 +52,11 @@ KERNEL(AW_FUSED_THREADS, 1) hopper_fused(const IN_PLACE aw_fused_conv_args fused
             prepare_inputs(&fused, wave - FIRST_PREPARING_WAVE);
         else if (wave == FIRST_PREPARING_WAVE)
             fetch_inputs(args);
+        else
+            join_block();
     } else {
+        set_up_rings(&fused, wave);
+        roles_barrier();
         take_registers(CONSUMER_REGISTERS);
         multiply_tiles(args, wave / 4);
     }

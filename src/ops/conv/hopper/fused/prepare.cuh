@@ -91,10 +91,8 @@ DEVICE void land_patch(const aw_gather_args *args, const tile *t, int channel, c
     if (lane_id() == 0)
         mbarrier_arrive_expecting(landed, args->patch.boxes * box_bytes);
     wave_barrier();
-    ROLLED for (int box = lane_id(); box < args->patch.boxes; box += AW_WAVE_SIZE) {
-        load_patch_box(args, t, channel, slab, box,
-                       stage_address(&args->memory.inputs, at) + box * box_bytes, landed);
-    }
+    load_patch_boxes(args, t, channel, slab, place_of_box(args, t, lane_id()),
+                     stage_address(&args->memory.inputs, at), landed);
 }
 
 /* The first of these waves also fetches, which with two stages it could not do any sooner. */
@@ -102,10 +100,13 @@ DEVICE void prepare_inputs(const aw_fused_conv_args *fused, int wave) {
     const aw_gather_args *args = &fused->gather;
     const aw_ring_args *inputs = &args->memory.inputs;
     int thread = wave * AW_WAVE_SIZE + lane_id();
-    cursor at = {0, 0};
+    cursor at = cursor_at(0);
+    prefetch_tensor_map(&args->input_map);
+    join_block();
     FOR_EACH_TILE(number) {
         tile t = tile_at(args, number);
-        FOR_EACH_PATCH(t, channel, slab) {
+        FOR_EACH_PATCH(t, channel, index) {
+            const aw_slab *slab = &args->tables.slabs[index];
             if (wave == 0)
                 land_patch(args, &t, channel, slab, at);
             affine map = affine_of(fused, channel + thread % SLOT_CHUNKS * CHUNK_ELEMENTS);

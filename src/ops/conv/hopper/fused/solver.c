@@ -110,15 +110,15 @@ static aw_status add_sample(aw_program *program, const aw_fused_scheme *plan, co
         views[i]->place = aw_place_at(views[i]->place, conv.dtype, sample * views[i]->outer);
     conv.leaky_slope = plan->whole->given.leaky_slope;
     int64_t moments = gather->out_channels / AW_QUAD * TRIPLE;
-    aw_fused_conv_args args = {
-        .gather = aw_gather_arguments(&plan->variant, &plan->source, &plan->layout, device, 1),
-        .prepares = plan->prepares,
-        .in_height = (int)gather->in_size[1],
-        .in_width = (int)gather->in_size[2],
-        .input_activation = plan->whole->given.input_activation,
-        .coefficient_plane = plan->core.batch * gather->in_channels,
-        .part_pitch = plan->core.batch * moments};
-    args.gather.memory = plan->memory;
+    aw_fused_conv_args args = {.gather =
+                                   aw_gather_arguments(&plan->variant, &plan->source, &plan->layout,
+                                                       &plan->memory, device, 1),
+                               .prepares = plan->prepares,
+                               .in_height = (int)gather->in_size[1],
+                               .in_width = (int)gather->in_size[2],
+                               .input_activation = plan->whole->given.input_activation,
+                               .coefficient_plane = plan->core.batch * gather->in_channels,
+                               .part_pitch = plan->core.batch * moments};
     args.gather.blocks = (unsigned)plan->blocks;
     aw_step step = {.kernel = kernel_of(&plan->variant, conv.dtype),
                     .shape = {.grid = {args.gather.blocks, 1, 1},

@@ -140,6 +140,13 @@ static double copies_microseconds(const workload *w, const aw_device_info *devic
     return aw_two_copies(input, aw_relayout_microseconds(&source->weight_copy, device));
 }
 
+/* Each tile of rows goes through all the pixels, of which the cache keeps only so many. */
+static double swapped_rereads(const workload *w, const aw_device_info *device) {
+    double bytes = (double)w->source->gather.out_channels * (double)aw_channel_bytes(w->source);
+    return (double)(w->layout->patch.tiles - 1) * bytes *
+           fmin(bytes / (double)device->cache_bytes * aw_hopper.swapped_miss_share, 1);
+}
+
 double aw_gather_microseconds(const aw_gather_variant *variant, const aw_gather_source *source,
                               const aw_gather_layout *layout, const aw_gather_memory *memory,
                               const aw_device_info *device, int64_t splits) {
@@ -161,8 +168,9 @@ double aw_gather_microseconds(const aw_gather_variant *variant, const aw_gather_
     /* Each further tile of columns reads the input again, and not always from the cache. */
     double rereads =
         w.tiles * w.slabs * layout->patch.fetched_bytes * (1 - w.columns / (double)columns);
-    return aw_run_microseconds(kernel_cycles(&w, device),
-                               aw_problem_bytes(conv) + rereads * aw_hopper.reread_share, device) +
+    double bytes = aw_problem_bytes(conv) + (source->swapped ? swapped_rereads(&w, device)
+                                                             : rereads * aw_hopper.reread_share);
+    return aw_run_microseconds(kernel_cycles(&w, device), bytes, device) +
            copies_microseconds(&w, device) +
            (splits > 1 ? aw_hopper.sum_factor * aw_partials_microseconds(conv, device, splits) : 0);
 }

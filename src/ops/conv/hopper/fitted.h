@@ -30,6 +30,7 @@
     X(queued_send_share, 0.2661)                                                                   \
     X(weight_share, 1.003)                                                                         \
     X(reread_share, 0.07335)                                                                       \
+    X(swapped_miss_share, 0.3)                                                                     \
     X(stored_block, 460)                                                                           \
     X(stored_in_chunks, 15.25)                                                                     \
     X(stored_in_runs, 21.95)                                                                       \

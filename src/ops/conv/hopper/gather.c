@@ -9,17 +9,8 @@
 
 #include <string.h>
 
-enum {
-    COLUMNS,
-    BLOCKS,
-    SLOT_BYTES,
-    STAGING,
-    WEIGHTS_TRANSPOSED,
-    COPY,
-    UNFOLDED_AXES,
-    SPLITS,
-    PARKED
-};
+enum { COLUMNS, BLOCKS, SLOT_BYTES, STAGING, TRANSPOSED, COPY, UNFOLDED_AXES, SPLITS, PARKED };
+enum { TRANSPOSED_WEIGHTS = 1, TRANSPOSED_PRODUCT };
 enum {
     CHANNELS = AW_STAGE_CHANNEL_BOXES,
     PIXELS = AW_STAGE_PIXEL_BOXES,
@@ -29,28 +20,67 @@ enum {
 
 /* Those that share a layout (blocks, slot and staging) are neighbours. */
 static const aw_gather_variant variants[] = {
-    {64, 1, 128, CHANNELS},        {128, 1, 128, CHANNELS},      {160, 1, 128, CHANNELS},
-    {256, 1, 128, CHANNELS},       {64, 1, 128, CHANNELS, true}, {128, 1, 128, CHANNELS, true},
-    {256, 1, 128, CHANNELS, true}, {8, 2, 128, CHANNELS},        {32, 2, 128, CHANNELS},
-    {64, 2, 128, CHANNELS},        {96, 2, 128, CHANNELS},       {112, 2, 128, CHANNELS},
-    {128, 2, 128, CHANNELS},       {160, 2, 128, CHANNELS},      {64, 2, 128, CHANNELS, true},
-    {128, 2, 128, CHANNELS, true}, {8, 4, 128, CHANNELS},        {16, 4, 128, CHANNELS},
-    {64, 4, 128, CHANNELS},        {96, 2, 64, CHANNELS},        {128, 2, 64, CHANNELS},
-    {8, 4, 64, CHANNELS},          {32, 4, 64, CHANNELS},        {64, 4, 64, CHANNELS},
-    {128, 2, 32, CHANNELS},        {16, 4, 32, CHANNELS},        {64, 4, 32, CHANNELS},
+    {64, 1, 128, CHANNELS},
+    {96, 1, 128, CHANNELS},
+    {192, 1, 128, CHANNELS},
+    {128, 1, 128, CHANNELS},
+    {160, 1, 128, CHANNELS},
+    {256, 1, 128, CHANNELS},
+    {64, 1, 128, CHANNELS, true},
+    {128, 1, 128, CHANNELS, true},
+    {256, 1, 128, CHANNELS, true},
+    {8, 2, 128, CHANNELS},
+    {32, 2, 128, CHANNELS},
+    {64, 2, 128, CHANNELS},
+    {96, 2, 128, CHANNELS},
+    {112, 2, 128, CHANNELS},
+    {128, 2, 128, CHANNELS},
+    {160, 2, 128, CHANNELS},
+    {64, 2, 128, CHANNELS, true},
+    {128, 2, 128, CHANNELS, true},
+    {8, 4, 128, CHANNELS},
+    {16, 4, 128, CHANNELS},
+    {64, 4, 128, CHANNELS},
+    {96, 2, 64, CHANNELS},
+    {128, 2, 64, CHANNELS},
+    {8, 4, 64, CHANNELS},
+    {32, 4, 64, CHANNELS},
+    {64, 4, 64, CHANNELS},
+    {128, 2, 32, CHANNELS},
+    {16, 4, 32, CHANNELS},
+    {64, 4, 32, CHANNELS},
 
-    {256, 1, 128, PIXELS},         {256, 1, 128, PIXELS, true},  {32, 2, 128, PIXELS},
-    {64, 2, 128, PIXELS},          {128, 2, 128, PIXELS},        {64, 2, 128, PIXELS, true},
+    {96, 1, 128, PIXELS},
+    {192, 1, 128, PIXELS},
+    {256, 1, 128, PIXELS},
+    {256, 1, 128, PIXELS, true},
+    {32, 2, 128, PIXELS},
+    {64, 2, 128, PIXELS},
+    {96, 2, 128, PIXELS},
+    {128, 2, 128, PIXELS},
+    {64, 2, 128, PIXELS, true},
     {128, 2, 128, PIXELS, true},
 
-    {64, 2, 128, WORDS},           {128, 2, 128, WORDS},         {64, 2, 128, WORDS, true},
+    {64, 2, 128, WORDS},
+    {128, 2, 128, WORDS},
+    {64, 2, 128, WORDS, true},
     {128, 2, 128, WORDS, true},
 
-    {128, 1, 128, TURNED},         {160, 1, 128, TURNED},        {8, 2, 128, TURNED},
-    {16, 2, 128, TURNED},          {64, 2, 128, TURNED},         {128, 2, 128, TURNED},
-    {160, 2, 128, TURNED},         {96, 2, 64, TURNED},          {128, 2, 64, TURNED},
-    {160, 2, 64, TURNED},          {8, 4, 64, TURNED},           {32, 4, 64, TURNED},
-    {64, 4, 64, TURNED},           {128, 2, 32, TURNED},         {32, 4, 32, TURNED},
+    {128, 1, 128, TURNED},
+    {160, 1, 128, TURNED},
+    {8, 2, 128, TURNED},
+    {16, 2, 128, TURNED},
+    {64, 2, 128, TURNED},
+    {128, 2, 128, TURNED},
+    {160, 2, 128, TURNED},
+    {96, 2, 64, TURNED},
+    {128, 2, 64, TURNED},
+    {160, 2, 64, TURNED},
+    {8, 4, 64, TURNED},
+    {32, 4, 64, TURNED},
+    {64, 4, 64, TURNED},
+    {128, 2, 32, TURNED},
+    {32, 4, 32, TURNED},
 };
 
 /* TF32 has no transposed operands, and gets the variants with full slots. */
@@ -91,6 +121,9 @@ static aw_status kernels(const aw_device_info *device, aw_kernel_visitor visit, 
  * so that a layer is offered the same kernels at every size. */
 static bool suits_channels(const aw_gather_variant *variant, const aw_gather_source *source) {
     int64_t columns = source->gather.out_channels, bytes = aw_channel_bytes(source);
+    if (source->swapped)
+        return variant->slot_bytes == 128 && variant->columns % 96 == 0 &&
+               source->gather.out_size[2] >= 2 * AW_BLOCK_ROWS * variant->blocks;
     if (variant->columns > aw_max(3 * columns, 32) || variant->columns < aw_min(columns, 64))
         return false;
     if (AW_STAGES_PIXELS(variant->staging)) /* an empty slot costs less than a copy */
@@ -121,12 +154,15 @@ static bool same_layout(const aw_gather_variant *a, const aw_gather_variant *b) 
 static void offer_splits(const aw_gather_variant *v, const aw_gather_source *source, int64_t pieces,
                          const aw_gather_layout *layout, const aw_device_info *device,
                          aw_offers *offers) {
-    int64_t most = pieces > 1 || layout->parks ? 1 : splits_to_fill(v, source, layout, device);
+    int64_t most = pieces > 1 || layout->parks || source->swapped
+                       ? 1
+                       : splits_to_fill(v, source, layout, device);
     for (int64_t splits = 1; splits <= most; splits += aw_max(most - 1, 1)) {
         aw_gather_memory memory;
         aw_config config = {{v->columns, v->blocks, v->slot_bytes, v->staging,
-                             v->weights_transposed, (int32_t)source->copy, source->unfolded_axes,
-                             (int32_t)splits, layout->parks}};
+                             source->swapped ? TRANSPOSED_PRODUCT : v->weights_transposed,
+                             (int32_t)source->copy, source->unfolded_axes, (int32_t)splits,
+                             layout->parks}};
         if (aw_gather_divide_memory(v, source, layout, device, splits, &memory))
             aw_offer_in_order(
                 offers, (aw_offer){config, (double)pieces *
@@ -186,7 +222,10 @@ static aw_status offer(const aw_problem *problem, const aw_device_info *device, 
         aw_conv_spec piece = aw_piece_at(conv, &pieces, 0);
         for (int unfolded_axes = 0; unfolded_axes <= unfoldable; unfolded_axes++) {
             aw_gather_source source;
-            if (aw_gather_source_of(&piece, copy, unfolded_axes, &source))
+            if (!aw_gather_source_of(&piece, copy, unfolded_axes, &source))
+                continue;
+            offer_variants(&source, pieces.count, device, offers);
+            if (aw_gather_source_swap(&source))
                 offer_variants(&source, pieces.count, device, offers);
         }
     }
@@ -200,13 +239,14 @@ static aw_status offer(const aw_problem *problem, const aw_device_info *device, 
 static aw_status add_piece(const aw_conv_spec *piece, const aw_device_info *device,
                            const int32_t *value, aw_conv_view *weights, aw_program *program) {
     aw_gather_variant variant = {value[COLUMNS], value[BLOCKS], value[SLOT_BYTES], value[STAGING],
-                                 value[WEIGHTS_TRANSPOSED]};
+                                 value[TRANSPOSED] == TRANSPOSED_WEIGHTS};
     aw_gather_source source;
     aw_gather_layout layout;
     aw_gather_memory memory;
     aw_conv_spec *conv = &source.conv;
     bool first = !program->step_count;
     if (!aw_gather_source_of(piece, (aw_input_copy)value[COPY], value[UNFOLDED_AXES], &source) ||
+        (value[TRANSPOSED] == TRANSPOSED_PRODUCT && !aw_gather_source_swap(&source)) ||
         !aw_gather_layout_of(&variant, &source, device, &layout) ||
         (value[PARKED] && !aw_park_layout(&variant, &source, &layout)))
         return AW_REFUSE("the configuration does not fit this problem");
@@ -235,7 +275,7 @@ static aw_status add_piece(const aw_conv_spec *piece, const aw_device_info *devi
         .argument_bytes = sizeof args,
     };
     aw_gather_bind_input(&step, &args, &variant, conv);
-    aw_gather_bind_weights(&step, &args, &variant, conv, weights);
+    aw_gather_bind_weights(&step, &args, &variant, conv, source.swapped ? &conv->w : weights);
     if (layout.parks)
         args.park = aw_park_of(&variant, &source, &layout);
     if (layout.parks && args.park.form < AW_PARK_PLANES) {
@@ -272,7 +312,7 @@ static aw_status build(const aw_problem *problem, const aw_device_info *device,
 
 const aw_solver aw_conv_hopper_gather_solver = {
     .name = "hopper_gather",
-    .revision = 2,
+    .revision = 3,
     .gpu = true,
     .parameters = {"columns", "blocks", "slot", "staging", "transposed", "copy", "unfolded",
                    "splits", "parked"},

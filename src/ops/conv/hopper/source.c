@@ -103,3 +103,28 @@ bool aw_gather_source_of(const aw_conv_spec *given, aw_input_copy copy, int unfo
     source->gather = aw_gather_of(&source->conv);
     return true;
 }
+
+bool aw_gather_source_swap(aw_gather_source *source) {
+    aw_conv_spec *conv = &source->conv;
+    aw_gather given = source->gather;
+    aw_conv_view input = *given.input, output = *given.output, w = conv->w;
+    if (source->copy != AW_NO_COPY || source->unfolded_axes || !aw_is_pointwise(conv) ||
+        conv->groups * conv->batch * given.out_size[0] * given.out_size[1] > 1 ||
+        conv->axis[2].in != conv->axis[2].out || aw_conv_has(&conv->bias) ||
+        !aw_rounds_at_once(conv) || output.channel != 1 ||
+        !aw_has_channel_boxes(&input, 1, given.in_size))
+        return false;
+    conv->pass = AW_CONV_FORWARD;
+    conv->in_channels = given.in_channels;
+    conv->out_channels = given.out_size[2];
+    conv->axis[0] = conv->axis[1] = (aw_conv_axis){1, 1, 1, 1, 1};
+    conv->axis[2] = (aw_conv_axis){given.out_channels, given.out_channels, 1, 1, 1};
+    conv->x = (aw_conv_view){w.place, w.dtype, w.alignment, 0, given.w_in, {0, 0, given.w_out}};
+    conv->w = (aw_conv_view){input.place, input.dtype, input.alignment, input.space[2], 1};
+    conv->y =
+        (aw_conv_view){output.place, output.dtype, output.alignment, 0, output.space[2], {0, 0, 1}};
+    source->gather = aw_gather_of(conv);
+    source->raw_weights[0] = source->swapped = true;
+    source->raw_weights[1] = false;
+    return true;
+}

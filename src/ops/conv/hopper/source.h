@@ -17,6 +17,7 @@ typedef struct aw_gather_source {
     int64_t cells, cell_offsets[8], cell_sides[3];
     aw_relayout input_copy, weight_copy;
     bool raw_weights[2]; /* bulk copies can read them in place: as they are, and transposed */
+    bool swapped;
 } aw_gather_source;
 
 /* False where the problem cannot be read that way. In a data gradient, the phases of the innermost
@@ -24,6 +25,11 @@ typedef struct aw_gather_source {
  * stride. */
 bool aw_gather_source_of(const aw_conv_spec *conv, aw_input_copy copy, int unfolded_axes,
                          aw_gather_source *source);
+
+/* Restates a channels-last pointwise product as its transpose: the weights become the input, and
+ * the pixels columns. Tiles can then divide the pixels more finely than by 128. False where the
+ * source is of another kind. */
+bool aw_gather_source_swap(aw_gather_source *source);
 
 /* Whether the epilogue is no more than a bias and a ReLU. */
 bool aw_rounds_at_once(const aw_conv_spec *conv);

@@ -193,7 +193,7 @@ static aw_status build(const aw_problem *problem, const aw_device_info *device,
 
 const aw_solver aw_conv_hopper_wgrad_solver = {
     .name = "hopper_wgrad",
-    .revision = 2,
+    .revision = 3,
     .gpu = true,
     .parameters = {"columns", "warpgroups", "slot", "pixels_inner", "row_blocks", "overlapping",
                    "folded", "splits"},

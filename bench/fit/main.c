@@ -12,7 +12,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_CONSTANTS = 80, ROUNDS = 12 };
+enum { MOST_CONSTANTS = 96, ROUNDS = 12 };
 
 /* Errors that a problem's configurations share do not change its pick, and mostly do not count. */
 static const double FORGIVEN_SHARE = 0.7;

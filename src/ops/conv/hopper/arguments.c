@@ -4,14 +4,14 @@
 #include "ops/conv/hopper/pipeline.h"
 #include "tile/divide.h"
 
-/* Whether each even column and the next are one aligned word of the output. */
+/* Whether each even column and the next are one aligned pair in the output. */
 static bool columns_pair_up(const aw_gather_source *source) {
     aw_gather gather = aw_gather_of(&source->conv);
     const aw_conv_view *out = gather.output;
     bool cells = source->cells > 1;
     int64_t steps = gather.out_channels | out->outer | out->space[0] | out->space[1] |
                     out->space[2] | (cells ? out->channel | source->cell_offsets[2] : 0);
-    return aw_dtype_size(out->dtype) == 2 && out->alignment >= 4 && steps % 2 == 0 &&
+    return out->alignment >= 2 * (int)aw_dtype_size(out->dtype) && steps % 2 == 0 &&
            (cells ? source->cell_offsets[1] : out->channel) == 1;
 }
 
@@ -49,8 +49,8 @@ aw_gather_args aw_gather_arguments(const aw_gather_variant *variant, const aw_ga
     }
     for (int i = 0; i < source->cells; i++)
         args.cell_offsets[i] = source->cell_offsets[i];
-    args.vector =
-        args.store == AW_STORE_PIXELS ? layout->patch.vector : 1 + columns_pair_up(source);
+    args.vector = args.store == AW_STORE_PIXELS ? layout->patch.vector
+                                                : 1 + (splits > 1 || columns_pair_up(source));
     args.input_form = aw_wgmma_form(slot, (int64_t)args.patch.group_step * slot, 0);
     args.weight_form = variant->weights_transposed ? aw_wgmma_form(128, 1024, (int64_t)64 * slot)
                                                    : aw_wgmma_form(slot, (int64_t)8 * slot, 0);

@@ -22,6 +22,14 @@ typedef struct store_cost {
     double consumers, copies;
 } store_cost;
 
+static double float_store_cycles(const workload *w) {
+    const aw_gather *gather = &w->source->gather;
+    if (w->splits > 1 || gather->output->channel == 1 || w->source->cell_offsets[1] == 1)
+        return aw_hopper.floats_in_pairs;
+    return gather->phases[2] > 1 ? aw_hopper.floats_by_stride * sqrt((double)gather->phases[2])
+                                 : aw_hopper.floats_singly;
+}
+
 /* For each sum that a thread holds. */
 static double direct_store_cycles(const workload *w) {
     int vector = w->layout->patch.vector;
@@ -32,6 +40,8 @@ static double direct_store_cycles(const workload *w) {
         return vector == 8   ? aw_hopper.stored_in_runs
                : vector == 2 ? aw_hopper.stored_in_pairs
                              : aw_hopper.stored_singly;
+    case AW_STORE_FLOATS:
+        return float_store_cycles(w);
     case AW_FINISH_CHUNKS:
         return aw_hopper.finished_in_chunks;
     case AW_FINISH_ELEMENTS:

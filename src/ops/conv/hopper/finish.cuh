@@ -1,4 +1,4 @@
-/* Stores a tile of gather.cu through the whole epilogue, or as f32 partial sums. */
+/* Stores a tile of gather.cu through the whole epilogue. */
 #ifndef AW_OPS_CONV_HOPPER_FINISH_CUH
 #define AW_OPS_CONV_HOPPER_FINISH_CUH
 
@@ -37,13 +37,6 @@ DEVICE void finish_chunks(const aw_gather_args *args, const tile *t, const float
         if (pixel < 0 || first + column >= columns)
             continue;
         const float *from = piece + row * PIECE_PITCH + column;
-        if (args->partials) {
-            UNROLL for (int i = 0; i < CHUNK_RESULTS; i += CHUNK_SUMS) {
-                *(chunk *)(args->partials + t->split * args->partials_pitch + at + i) =
-                    *(const chunk *)(from + i);
-            }
-            continue;
-        }
         float values[CHUNK_RESULTS], no_bias[CHUNK_RESULTS] = {0};
         UNROLL for (int i = 0; i < CHUNK_RESULTS; i += CHUNK_SUMS) {
             chunk_view part;

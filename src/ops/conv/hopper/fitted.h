@@ -44,6 +44,9 @@
     X(scattered_in_phases, 49.91)                                                                  \
     X(scattered_in_pairs, 56.37)                                                                   \
     X(finished_in_chunks, 43.86)                                                                   \
+    X(floats_in_pairs, 26)                                                                         \
+    X(floats_singly, 40)                                                                           \
+    X(floats_by_stride, 80)                                                                        \
     X(parked_panel, 179.5)                                                                         \
     X(parked_in_matrices, 5.581)                                                                   \
     X(parked_in_cells, 10.02)                                                                      \

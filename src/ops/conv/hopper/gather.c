@@ -150,25 +150,41 @@ static bool same_layout(const aw_gather_variant *a, const aw_gather_variant *b) 
            a->staging == b->staging;
 }
 
-/* `source` is the first of so many pieces. */
-static void offer_splits(const aw_gather_variant *v, const aw_gather_source *source, int64_t pieces,
-                         const aw_gather_layout *layout, const aw_device_info *device,
-                         aw_offers *offers) {
-    int64_t most = pieces > 1 || layout->parks || source->swapped
-                       ? 1
-                       : splits_to_fill(v, source, layout, device);
-    for (int64_t splits = 1; splits <= most; splits += aw_max(most - 1, 1)) {
-        aw_gather_memory memory;
-        aw_config config = {{v->columns, v->blocks, v->slot_bytes, v->staging,
-                             source->swapped ? TRANSPOSED_PRODUCT : v->weights_transposed,
-                             (int32_t)source->copy, source->unfolded_axes, (int32_t)splits,
-                             layout->parks}};
-        if (aw_gather_divide_memory(v, source, layout, device, splits, &memory))
-            aw_offer_in_order(
-                offers, (aw_offer){config, (double)pieces *
-                                               aw_gather_microseconds(v, source, layout, &memory,
-                                                                      device, splits)});
-    }
+/* Whether resident weights left too little room to park a whole tile. */
+static bool is_crowded(const aw_gather_variant *v, const aw_gather_memory *memory) {
+    return memory->resident && memory->parked.stages * AW_PANEL_COLUMNS(v->columns) < v->columns;
+}
+
+/* `source` is the first of so many pieces. Gives the division of memory, or zeros. */
+static aw_gather_memory offer_one(const aw_gather_variant *v, const aw_gather_source *source,
+                                  int64_t pieces, const aw_gather_layout *layout, int64_t splits,
+                                  const aw_device_info *device, aw_offers *offers) {
+    aw_gather_memory memory;
+    if (!aw_gather_divide_memory(v, source, layout, device, splits, &memory))
+        return (aw_gather_memory){0};
+    aw_config config = {{v->columns, v->blocks, v->slot_bytes, v->staging,
+                         source->swapped ? TRANSPOSED_PRODUCT : v->weights_transposed,
+                         (int32_t)source->copy, source->unfolded_axes, (int32_t)splits,
+                         layout->parks + layout->parks_whole}};
+    double each = aw_gather_microseconds(v, source, layout, &memory, device, splits);
+    aw_offer_in_order(offers, (aw_offer){config, (double)pieces * each});
+    return memory;
+}
+
+/* A kernel that turns its input has no registers for a split's store. */
+static void offer_stores(const aw_gather_variant *v, const aw_gather_source *source, int64_t pieces,
+                         aw_gather_layout layout, const aw_device_info *device, aw_offers *offers) {
+    bool whole = pieces > 1 || source->swapped || v->staging == TURNED;
+    int64_t splits = whole ? 1 : splits_to_fill(v, source, &layout, device);
+    offer_one(v, source, pieces, &layout, 1, device, offers);
+    if (splits > 1)
+        offer_one(v, source, pieces, &layout, splits, device, offers);
+    if (!aw_park_layout(v, source, &layout))
+        return;
+    aw_gather_memory memory = offer_one(v, source, pieces, &layout, 1, device, offers);
+    layout.parks_whole = is_crowded(v, &memory);
+    if (layout.parks_whole)
+        offer_one(v, source, pieces, &layout, 1, device, offers);
 }
 
 static void offer_variants(const aw_gather_source *source, int64_t pieces,
@@ -183,12 +199,8 @@ static void offer_variants(const aw_gather_source *source, int64_t pieces,
         if (!same_layout(v, laid_out))
             fits = aw_gather_layout_of(v, source, device, &layout);
         laid_out = v;
-        if (!fits)
-            continue;
-        offer_splits(v, source, pieces, &layout, device, offers);
-        aw_gather_layout parked = layout;
-        if (aw_park_layout(v, source, &parked))
-            offer_splits(v, source, pieces, &parked, device, offers);
+        if (fits)
+            offer_stores(v, source, pieces, layout, device, offers);
     }
 }
 
@@ -250,6 +262,7 @@ static aw_status add_piece(const aw_conv_spec *piece, const aw_device_info *devi
         !aw_gather_layout_of(&variant, &source, device, &layout) ||
         (value[PARKED] && !aw_park_layout(&variant, &source, &layout)))
         return AW_REFUSE("the configuration does not fit this problem");
+    layout.parks_whole = value[PARKED] > 1;
     int shared_bytes =
         aw_gather_divide_memory(&variant, &source, &layout, device, value[SPLITS], &memory);
     if (!shared_bytes)

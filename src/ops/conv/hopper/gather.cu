@@ -20,7 +20,6 @@
 #define CONSUMER_REGISTERS (WORDS ? 184 : !MANY_SUMS ? 200 : TURNS ? 216 : 224)
 #define PRODUCER_REGISTERS                                                                         \
     (TURNS || WORDS ? 256 - CONSUMER_REGISTERS : 504 - 2 * CONSUMER_REGISTERS)
-#define LOADS_BIAS_EARLY !(TURNS && MANY_SUMS)
 
 #include "ops/conv/hopper/store.cuh"
 #include "ops/conv/hopper/turn.cuh"
@@ -32,7 +31,8 @@ DEVICE void turn_inputs(const aw_gather_args *args, int wave) {
     join_block();
     FOR_EACH_TILE(number) {
         tile t = tile_at(args, number);
-        FOR_EACH_PATCH(t, channel, slab) {
+        ROLLED for (int chunks = uniform(chunks_of(&t)); chunks; chunks--)
+            ROLLED for (int slab = t.first_slab; slab < t.end_slab; slab++) {
             turn_patch(args, wave, shares, left_edge(args, &t, &args->tables.slabs[slab]) & 7,
                        &from, to);
             advance(&args->memory.inputs, &to);
@@ -74,10 +74,8 @@ DEVICE void consume(const aw_gather_args *args, int warpgroup) {
         float sums[BLOCKS][SUMS] = {};
         t.wave =
             uniform(wave_id()); /* anew, or what follows from it takes registers from the sums */
-        bias_share bias = LOADS_BIAS_EARLY ? load_bias(args, &t) : bias_share();
+        bias_share bias = load_bias(args, &t);
         multiply_tile(args, &t, &own, sums);
-        if (!LOADS_BIAS_EARLY)
-            bias = load_bias(args, &t);
         add_bias(args, &t, &bias, sums);
         store_tile(args, &t, sums, &parked);
     }

@@ -15,13 +15,15 @@
 #define AW_STAGES_PIXELS(staging)                                                                  \
     ((staging) == AW_STAGE_PIXEL_BOXES || (staging) == AW_STAGE_PIXEL_WORDS)
 
-/* How sums leave where they are not parked. The first three round them straight away; the last two
- * keep them in f32 for a residual, a beta, most activations, or a split. */
+/* How sums leave where they are not parked. The first three round them straight away, and the
+ * fourth writes TF32's results or a split's sums. The last two are for a residual, a beta and most
+ * activations. */
 #define AW_STORE_CHANNEL_CHUNKS 0
 #define AW_STORE_PIXELS 1
 #define AW_STORE_ELEMENTS 2
-#define AW_FINISH_CHUNKS 3
-#define AW_FINISH_ELEMENTS 4
+#define AW_STORE_FLOATS 3
+#define AW_FINISH_CHUNKS 4
+#define AW_FINISH_ELEMENTS 5
 
 #define AW_CONSUMING_WAVES 8
 #define AW_TURNING_WAVES 6
@@ -115,7 +117,7 @@ typedef struct aw_gather_args {
     aw_word_source input_words; /* in place of input_map */
 
     unsigned long long input_form, weight_form;
-    int store, vector; /* the latter in elements, for AW_STORE_PIXELS and AW_STORE_ELEMENTS */
+    int store, vector; /* the latter in elements, where a lane's store is no chunk */
 
     /* The digits of a tile's number, lowest first; what is left counts tiles of rows. */
     unsigned tiles, blocks;

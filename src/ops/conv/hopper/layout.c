@@ -71,7 +71,7 @@ bool aw_gather_layout_of(const aw_gather_variant *variant, const aw_gather_sourc
     const aw_conv_spec *conv = &source->conv;
     int landing =
         variant->staging == AW_STAGE_TURNED_BOXES ? LEAST_LANDING_STAGES * AW_LANDING_BYTES : 0;
-    layout->parks = false;
+    layout->parks = layout->parks_whole = false;
     layout->request = (aw_patch_request){
         .taps = &layout->taps,
         .batch = conv->batch,
@@ -220,7 +220,7 @@ int aw_gather_divide_memory(const aw_gather_variant *variant, const aw_gather_so
     bool one_tile = aw_gather_tiles(variant, source, layout, splits) <= device->processors;
     int bias_bytes = (int)(aw_round_up(variant->columns, 32) * sizeof(float));
     int freed = AW_CONSUMING_WAVES * (AW_STORE_BUFFER_BYTES - bias_bytes);
-    if (splits == 1 && !one_tile) {
+    if (splits == 1 && !one_tile && !layout->parks_whole) {
         int spare = room - kept_bytes(layout, memory) + memory->weights.stage_bytes +
                     (parks ? freed - panel_bytes : 0);
         room -= keep_weights(variant, source, &layout->taps, device, aw_min(spare, room), memory);
@@ -263,8 +263,10 @@ int aw_gather_store(const aw_gather_source *source, const aw_gather_layout *layo
         stores_along_rows(source) && layout->patch.vector == 8 &&
         (!aw_conv_has(&conv->residual) || conv->residual.alignment >= AW_VECTOR_BYTES);
     channel_chunks = channel_chunks && source->cells == 1;
-    if (splits > 1 || conv->tf32 || !aw_rounds_at_once(conv))
-        return splits > 1 || channel_chunks || pixel_chunks ? AW_FINISH_CHUNKS : AW_FINISH_ELEMENTS;
+    if (splits == 1 && !aw_rounds_at_once(conv))
+        return channel_chunks || pixel_chunks ? AW_FINISH_CHUNKS : AW_FINISH_ELEMENTS;
+    if (splits > 1 || conv->tf32)
+        return AW_STORE_FLOATS;
     if (channel_chunks && layout->request.staging != AW_STAGE_TURNED_BOXES) /* short of registers */
         return AW_STORE_CHANNEL_CHUNKS;
     return stores_along_rows(source) ? AW_STORE_PIXELS : AW_STORE_ELEMENTS;

@@ -22,7 +22,8 @@ typedef struct aw_gather_layout {
     aw_taps taps;
     aw_patch_request request;
     aw_patch patch;
-    bool parks; /* tiles are stored in the background */
+    bool parks;       /* tiles are stored in the background */
+    bool parks_whole; /* that has first call on the room, before resident weights */
 } aw_gather_layout;
 
 /* Does not depend on the variant's columns or weights. It does not park. False where no patch fits.

@@ -26,9 +26,12 @@
                 channel += SLOT_CHANNELS)                                                          \
         ROLLED for (int slab = (t).first_slab; slab < (t).end_slab; slab++)
 
+DEVICE int chunks_of(const tile *t) {
+    return (int)CEIL_DIV((u32)(t->end_channel - t->first_channel), SLOT_CHANNELS);
+}
+
 DEVICE int bundles_of(const aw_gather_args *args, const tile *t) {
-    return args->tables.phases[t->phase].bundles *
-           (int)CEIL_DIV((u32)(t->end_channel - t->first_channel), SLOT_CHANNELS);
+    return args->tables.phases[t->phase].bundles * chunks_of(t);
 }
 
 /* A pointwise filter has a stage for every few hundred cycles of products, so these loops and the

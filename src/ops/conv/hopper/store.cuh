@@ -119,26 +119,66 @@ DEVICE void store_rounded(const aw_gather_args *args, const tile *t, const float
 
 #endif
 
+/* Straight from the registers. Four lanes' pairs of columns fill a sector, and so do eight lanes'
+ * pixels. `in_pairs` is a constant. */
+DEVICE void store_floats(const aw_gather_args *args, const tile *t, const float sums[BLOCKS][SUMS],
+                         int columns, float *output, bool in_pairs) {
+    int own = lane_id() % 4 * 2;
+    i64 first = own, second = 1, step = 8; /* as in a split's sums */
+    if (ELEMENT == F32) {
+        first = column_offset(args, own);
+        second = column_offset(args, own + 1) - first;
+        step = column_offset(args, 8);
+    }
+    UNROLL for (int block = 0; block < BLOCKS; block++) {
+        i64 located = locate_pixel(args, t, own_block(t, block), own_pixel(t));
+        UNROLL for (int half = 0; half < 2; half++) {
+            i64 pixel = offset_of_pixel(located, half * 8 + lane_id() / 4);
+            int left = pixel < 0 ? 0 : columns - own;
+            float *to = output + pixel + first;
+            sum_pair *pairs = (sum_pair *)to; /* or the compiler would lose the alignment */
+            UNROLL for (int c = 0; c < COLUMNS; c += 8, to += step, pairs += step >> 1) {
+                const float *pair = &sums[block][c / 2 + 2 * half];
+                if (in_pairs && c < left)
+                    *pairs = {pair[0], pair[1]};
+                if (!in_pairs && c < left)
+                    to[0] = pair[0];
+                if (!in_pairs && c + 1 < left)
+                    to[second] = pair[1];
+            }
+        }
+    }
+}
+
 DEVICE void store_tile(const aw_gather_args *args, const tile *t, float sums[BLOCKS][SUMS],
                        parking *parked) {
     int columns = MIN(COLUMNS, args->out_channels - t->column);
-#if ELEMENT_BYTES == 2
-    if (args->store < AW_FINISH_CHUNKS) {
-        if (args->epilogue.activation == RELU) {
-            UNROLL for (int block = 0; block < BLOCKS; block++) {
-                activate(sums[block], SUMS, RELU, 0);
-            }
-        }
-        if (!args->memory.parked.stages)
-            store_rounded(args, t, sums, columns);
-        else if (TURNS)
-            park_and_send_tile(args, t, sums, parked);
-        else
-            park_tile(args, t, sums, uniform(panels_of(args, t)), parked);
+    if (args->store >= AW_FINISH_CHUNKS) {
+        finish_pieces(args, t, sums, columns);
         return;
     }
+    if (args->epilogue.activation == RELU) {
+        UNROLL for (int block = 0; block < BLOCKS; block++) {
+            activate(sums[block], SUMS, RELU, 0);
+        }
+    }
+    float *floats = args->partials ? args->partials + t->split * args->partials_pitch
+                                   : (float *)args->epilogue.output;
+#if ELEMENT_BYTES == 2
+    if (!TURNS && args->store == AW_STORE_FLOATS)
+        store_floats(args, t, sums, columns, floats, true);
+    else if (!args->memory.parked.stages)
+        store_rounded(args, t, sums, columns);
+    else if (TURNS)
+        park_and_send_tile(args, t, sums, parked);
+    else
+        park_tile(args, t, sums, uniform(panels_of(args, t)), parked);
+#else
+    if (args->vector == 2)
+        store_floats(args, t, sums, columns, floats, true);
+    else
+        store_floats(args, t, sums, columns, floats, false);
 #endif
-    finish_pieces(args, t, sums, columns);
 }
 
 #endif

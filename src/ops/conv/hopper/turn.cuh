@@ -50,15 +50,16 @@ DEVICE void turn_patch(const aw_gather_args *args, int wave, const share shares[
     /* All of a lane's pixels lie a multiple of 8 apart, so they belong to one layer. */
     int layer = (lane_id() - skipped) & ((1 << args->step_shift) - 1);
     int rows = layer < patch->layers ? patch->rows : 0;
-    u32 first_slot = args->memory.inputs.offset + to.stage * args->memory.inputs.stage_bytes +
+    /* The shuffle keeps this from being found once and held: no register is left for it. */
+    u32 first_slot = stage_offset(&args->memory.inputs, to) +
                      layer * patch->layer_pitch * SLOT_BYTES +
-                     (wave * 4 + lane_id() / 8) % SLOT_CHUNKS * CHUNK_BYTES;
+                     (u32)(uniform(wave) * 4 + lane_id() / 8) % SLOT_CHUNKS * CHUNK_BYTES;
     wait_until_empty(&args->memory.inputs, to);
-    ROLLED for (int box = 0; box < patch->boxes; box++) {
+    int box = 0;
+    ROLLED do {
         u32 down = box, words[SHARES][4];
         int left = (int)take_digit(&down, patch->boxes_across) * patch->box_width - skipped;
-        const char *landed = shared_memory() + args->memory.landing.offset +
-                             from->stage * args->memory.landing.stage_bytes;
+        const char *landed = shared_memory() + stage_offset(&args->memory.landing, *from);
         wait_until_full(&args->memory.landing, *from);
         UNROLL for (int i = 0; i < SHARES; i++) {
             ptx_ldmatrix_x4_trans(words[i], landed + shares[i].from);
@@ -72,6 +73,8 @@ DEVICE void turn_patch(const aw_gather_args *args, int wave, const share shares[
         release(empty_barrier(&args->memory.landing, *from));
         advance(&args->memory.landing, from);
     }
+    while (++box < patch->boxes)
+        ;
     fence_for_async_units();
     wave_barrier();
     release(full_barrier(&args->memory.inputs, to));

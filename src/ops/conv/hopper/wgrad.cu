@@ -64,8 +64,9 @@ DEVICE panel panel_of(const aw_wgrad_args *args, int job, int set, int index) {
     return p;
 }
 
-/* By one wave. Each lane looks after one box of every stage. */
-DEVICE void fetch(const aw_wgrad_args *args, const work *w) {
+/* By a few waves, which take the stages in turn: one would need longer for a stage than its
+ * products do. Each lane looks after one box. */
+DEVICE void fetch(const aw_wgrad_args *args, const work *w, int wave) {
     int dy_boxes = (int)args->row_blocks.value, box = lane_id() - dy_boxes;
     bool of_x = box >= 0, channels_inner = of_x ? WGMMA_B_TRANSPOSED : WGMMA_A_TRANSPOSED;
     panel p = panel_of(args, w->job, MAX(box, 0) / PANELS, MAX(box, 0) % PANELS);
@@ -73,11 +74,11 @@ DEVICE void fetch(const aw_wgrad_args *args, const work *w) {
                        : w->group * args->out_channels + w->row + lane_id() * AW_WGRAD_ROWS;
     int offset = MIN(lane_id(), dy_boxes) * args->dy_box_bytes + MAX(box, 0) * args->x_box_bytes;
     bool streams = of_x ? args->streams_x : args->streams_dy;
-    cursor at = cursor_at(0);
-    prefetch_tensor_map(&args->x_map);
-    prefetch_tensor_map(&args->dy_map);
-    ROLLED for (int tile = w->first_tile; tile < w->first_tile + w->tiles; tile++) {
-        u32 number = tile;
+    cursor at = cursor_at(wave);
+    prefetch_tensor_map(wave ? &args->x_map : &args->dy_map);
+    join_block();
+    ROLLED for (int tile = wave; tile < w->tiles; tile += AW_FETCHING_WAVES) {
+        u32 number = w->first_tile + tile;
         int position[3];
         position[2] = (int)take_digit(&number, args->strips) * args->width;
         position[1] = (int)take_digit(&number, args->bands) * args->height;
@@ -86,8 +87,6 @@ DEVICE void fetch(const aw_wgrad_args *args, const work *w) {
             position[i] =
                 position[i] * args->stride[i] + p.tap[i] * args->dilation[i] - args->pad[i];
         }
-        if (tile == w->first_tile)
-            join_block();
         u32 full = open_stage(&args->ring, at,
                               dy_boxes * args->dy_box_bytes + args->x_boxes * args->x_box_bytes);
         if (box < args->x_boxes)
@@ -95,7 +94,9 @@ DEVICE void fetch(const aw_wgrad_args *args, const work *w) {
                 stage_address(&args->ring, at) + offset, of_x ? &args->x_map : &args->dy_map, full,
                 channels_inner ? channel : position[2], channels_inner ? position[2] : channel,
                 position[1], position[0], (int)number * args->samples, streams);
-        advance(&args->ring, &at);
+        UNROLL for (int i = 0; i < AW_FETCHING_WAVES; i++) {
+            advance(&args->ring, &at);
+        }
     }
 }
 
@@ -247,7 +248,7 @@ hopper_wgrad(const IN_PLACE aw_wgrad_args args) {
         if (WORDS)
             fetch_words(&args, &w);
         else
-            fetch(&args, &w);
+            fetch(&args, &w, wave % 4);
         if (args.result)
             roles_barrier();
         return;

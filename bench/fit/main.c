@@ -10,6 +10,7 @@
 #include <anywave/target.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_CONSTANTS = 96, ROUNDS = 12 };
@@ -150,8 +151,11 @@ static aw_status run(fit *f, const char *target, bool check, char **paths) {
     AW_TRY(aw_target_describe(target, &device));
     f->device = device;
     const model *chosen = f->model;
-    for (; *paths; paths++)
-        AW_TRY(sweep_read(&f->sweep, *paths, chosen->prefix));
+    for (int64_t bandwidth = device.bytes_per_second; *paths; paths++)
+        if (!strcmp(*paths, "--bandwidth") && paths[1])
+            bandwidth = (int64_t)(strtod(*++paths, NULL) * 1e9);
+        else
+            AW_TRY(sweep_read(&f->sweep, *paths, chosen->prefix, bandwidth));
     if (!f->sweep.count)
         return AW_FAIL(AW_INVALID, "the sweeps have no timings of %s", chosen->prefix);
     sweep_estimate(&f->sweep, &f->device);
@@ -174,7 +178,10 @@ int main(int argc, char **argv) {
         if (!strcmp(models[i].prefix, argv[check + 1]))
             f.model = &models[i];
     if (!f.model) {
-        fputs("usage: bench_fit [--check] MODEL TARGET SWEEP.jsonl...\n", stderr);
+        fputs("usage: bench_fit [--check] MODEL TARGET [--bandwidth GB/S] SWEEP.jsonl...\n"
+              "--bandwidth is that of the card on which the sweeps after it ran, if not the "
+              "target's.\n",
+              stderr);
         return 2;
     }
     if (run(&f, argv[check + 2], check, argv + check + 3) == AW_OK)

@@ -46,7 +46,8 @@ static aw_status add_timing(sweep *all, json_t *record, const char *prefix) {
     return AW_OK;
 }
 
-aw_status sweep_read(sweep *all, const char *path, const char *prefix) {
+aw_status sweep_read(sweep *all, const char *path, const char *prefix, int64_t bytes_per_second) {
+    int first = all->count;
     FILE *file = fopen(path, "r");
     if (!file)
         return AW_FAIL(AW_INVALID, "cannot open %s", path);
@@ -56,13 +57,17 @@ aw_status sweep_read(sweep *all, const char *path, const char *prefix) {
          json_decref(record))
         status = add_timing(all, record, prefix);
     fclose(file);
+    for (int i = first; i < all->count; i++)
+        all->contests[i].bytes_per_second = bytes_per_second;
     return status;
 }
 
 void sweep_estimate(sweep *all, const aw_device_info *device) {
     for (contest *c = all->contests; c < all->contests + all->count; c++) {
         aw_offers offers = {0};
-        c->solver->offer(c->problem, device, &offers);
+        aw_device_info card = *device;
+        card.bytes_per_second = c->bytes_per_second;
+        c->solver->offer(c->problem, &card, &offers);
         for (timing *t = c->timings; t < c->timings + c->count; t++) {
             t->estimate = 0;
             for (const aw_offer *o = offers.offer; o < offers.offer + offers.count; o++)

@@ -17,6 +17,7 @@ typedef struct contest {
     double best;
     int count;
     timing timings[AW_MAX_OFFERS];
+    int64_t bytes_per_second; /* of the card that ran it */
 } contest;
 
 typedef struct sweep {
@@ -25,7 +26,7 @@ typedef struct sweep {
 } sweep;
 
 /* Adds a file's timings of the solvers whose names begin with `prefix`. */
-aw_status sweep_read(sweep *all, const char *path, const char *prefix);
+aw_status sweep_read(sweep *all, const char *path, const char *prefix, int64_t bytes_per_second);
 
 void sweep_estimate(sweep *all, const aw_device_info *device);
 

@@ -26,8 +26,9 @@ static double float_store_cycles(const workload *w) {
     const aw_gather *gather = &w->source->gather;
     if (w->splits > 1 || gather->output->channel == 1 || w->source->cell_offsets[1] == 1)
         return aw_hopper.floats_in_pairs;
-    return gather->phases[2] > 1 ? aw_hopper.floats_by_stride * sqrt((double)gather->phases[2])
-                                 : aw_hopper.floats_singly;
+    if (gather->phases[2] > 1)
+        return aw_hopper.floats_by_stride * sqrt((double)gather->phases[2]);
+    return w->layout->patch.vector == 8 ? aw_hopper.floats_in_sectors : aw_hopper.floats_singly;
 }
 
 /* For each sum that a thread holds. */
@@ -71,8 +72,10 @@ static store_cost store_cycles(const workload *w) {
     if (park.form == AW_PARK_RUNS)
         issue = w->columns * (aw_hopper.sent_run + blocks * aw_hopper.sent_run_block) /
                 fmin(w->memory->parked.stages, 2);
-    bool split_sectors =
-        park.form == AW_PARK_RUNS || (park.form != AW_PARK_PLANES && row_bytes % 32);
+    const aw_conv_view *output = w->source->gather.output;
+    int64_t pitch_bytes = 2 * aw_max(output->channel, output->space[2]);
+    bool split_sectors = park.form == AW_PARK_RUNS ||
+                         (park.form != AW_PARK_PLANES && (row_bytes | pitch_bytes) % 32);
     double rate = split_sectors ? aw_hopper.split_send_rate : aw_hopper.send_rate;
     double copies = aw_overlapped(issue, sums * 4 * AW_WARPGROUP / rate);
     if (w->memory->parked.stages == 1) /* no panel is parked while another is sent */
@@ -82,10 +85,12 @@ static store_cost store_cycles(const workload *w) {
                        : park.form == AW_PARK_PLANES ? aw_hopper.parked_in_planes
                        : w->source->cells > 1        ? aw_hopper.parked_in_cells
                                                      : aw_hopper.parked_in_matrices;
-    return (store_cost){panels * aw_hopper.parked_panel + sums * for_a_sum +
-                            copies * unparked * aw_hopper.unparked_share +
-                            issue * w->turns * aw_hopper.own_send_share,
-                        copies};
+    return (store_cost){
+        panels * aw_hopper.parked_panel + sums * for_a_sum +
+            copies * unparked *
+                (w->source->cells > 1 ? aw_hopper.unparked_cell_share : aw_hopper.unparked_share) +
+            issue * w->turns * aw_hopper.own_send_share,
+        copies};
 }
 
 static double multiply_cycles(const workload *w) {
@@ -115,12 +120,22 @@ static double patch_cycles(const workload *w) {
                (w->variant->staging == AW_STAGE_PIXEL_BOXES ? aw_hopper.pixel_box : aw_hopper.box);
 }
 
+/* The share of each cache line that a box of channels touches and does not use. */
+static double unused_line_share(const workload *w) {
+    const aw_conv_spec *conv = &w->source->conv;
+    int64_t pitch_bytes = w->source->gather.input->space[2] * (int64_t)aw_dtype_size(conv->dtype);
+    if (w->variant->staging != AW_STAGE_CHANNEL_BOXES || pitch_bytes <= w->variant->slot_bytes)
+        return 0;
+    return 1 - w->variant->slot_bytes / (pitch_bytes % w->variant->slot_bytes ? 256.0 : 128.0);
+}
+
 /* Loads are held up by their bytes, by their boxes, or by a short ring. */
 static double fetch_cycles(const workload *w, const aw_device_info *device) {
     const aw_gather_memory *memory = w->memory;
     double streamed = memory->resident ? 0 : w->taps;
     double bytes = streamed * w->columns * w->variant->slot_bytes * aw_hopper.weight_share +
-                   w->slabs * w->layout->patch.fetched_bytes;
+                   w->slabs * w->layout->patch.fetched_bytes *
+                       (1 + aw_hopper.line_fetch_factor * unused_line_share(w));
     double waits = fmax(w->slabs / (memory->inputs.stages - 1),
                         streamed / memory->bundle / fmax(memory->weights.stages - 1, 1));
     return aw_overlapped(
@@ -157,6 +172,24 @@ static double swapped_rereads(const workload *w, const aw_device_info *device) {
            fmin(bytes / (double)device->cache_bytes * aw_hopper.swapped_miss_share, 1);
 }
 
+/* What memory moves, and the time that it idles for, as bytes. Further tiles of columns read the
+ * input again, and not always from the cache. Their loads also repeat each other, so that fewer
+ * different bytes are on their way. The first loads and the last stores overlap nothing. */
+static double memory_bytes(const workload *w, const aw_device_info *device) {
+    const aw_gather_memory *memory = w->memory;
+    double bytes = aw_problem_bytes(&w->source->conv);
+    double ends = bytes * fmin(device->processors / w->tiles, 1) * aw_hopper.end_share;
+    if (w->source->swapped)
+        return bytes + ends + swapped_rereads(w, device);
+    double column_tiles = (double)w->source->gather.out_channels / w->columns;
+    double input = w->tiles * w->slabs * w->layout->patch.fetched_bytes / column_tiles;
+    double ahead = w->turns ? memory->landing.stages * memory->landing.stage_bytes
+                            : (memory->inputs.stages - 1) * w->layout->patch.fetched_bytes;
+    double again = (column_tiles - 1) * aw_hopper.reread_share +
+                   unused_line_share(w) * aw_hopper.line_miss_share;
+    return bytes + ends + input * (again + aw_hopper.bytes_ahead * fmin(column_tiles, 4) / ahead);
+}
+
 double aw_gather_microseconds(const aw_gather_variant *variant, const aw_gather_source *source,
                               const aw_gather_layout *layout, const aw_gather_memory *memory,
                               const aw_device_info *device, int64_t splits) {
@@ -175,12 +208,7 @@ double aw_gather_microseconds(const aw_gather_variant *variant, const aw_gather_
                   .columns = (double)columns / (double)aw_ceil_div(columns, variant->columns)};
     if (w.tiles >= 0x1p30)
         return INFINITY;
-    /* Each further tile of columns reads the input again, and not always from the cache. */
-    double rereads =
-        w.tiles * w.slabs * layout->patch.fetched_bytes * (1 - w.columns / (double)columns);
-    double bytes = aw_problem_bytes(conv) + (source->swapped ? swapped_rereads(&w, device)
-                                                             : rereads * aw_hopper.reread_share);
-    return aw_run_microseconds(kernel_cycles(&w, device), bytes, device) +
+    return aw_run_microseconds(kernel_cycles(&w, device), memory_bytes(&w, device), device) +
            copies_microseconds(&w, device) +
            (splits > 1 ? aw_hopper.sum_factor * aw_partials_microseconds(conv, device, splits) : 0);
 }

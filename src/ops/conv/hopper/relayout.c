@@ -194,7 +194,7 @@ static void add_digits(aw_relayout_args *args, const aw_relayout *relayout, int 
             to.outer *= side->fold;
         }
     }
-    int shared = args->rounds * AW_RELAYOUT_SHARERS(pixels) * (int)chunk_elements(to.dtype);
+    int shared = AW_RELAYOUT_SHARERS(pixels) * (int)chunk_elements(to.dtype);
     add_digit(args, aw_ceil_div(args->pitch, shared), (aw_relayout_digit){.channel = shared});
     add_digit(args, relayout->outer,
               (aw_relayout_digit){.to = (int)to.outer, .from = relayout->from.outer});
@@ -203,21 +203,12 @@ static void add_digits(aw_relayout_args *args, const aw_relayout *relayout, int 
                                   .from = relayout->group_stride});
 }
 
-/* Where channels lie together, further rounds would scatter each of a wave's loads. */
-static int rounds_of(const aw_relayout *relayout, int pixels) {
-    int64_t each = AW_RELAYOUT_SHARERS(pixels) * chunk_elements(relayout->from.dtype);
-    if (folds_channels(relayout) || relayout->from.channel == 1)
-        return 1;
-    return (int)aw_min(aw_ceil_div(relayout->channels, each), AW_RELAYOUT_ROUNDS(pixels));
-}
-
 static aw_relayout_args arguments_of(const aw_relayout *relayout, int pixels) {
     const aw_conv_view *from = &relayout->from;
     const aw_relayout_side *rows = &relayout->space[1];
     aw_relayout_args args = {.items = 1,
                              .channels = (int)copy_channels(relayout),
                              .pitch = (int)aw_relayout_view(relayout).space[2],
-                             .rounds = rounds_of(relayout, pixels),
                              .channel_stride = from->channel,
                              .fold_height = (int)rows->fold,
                              .end_of_rows = (int)(rows->origin + rows->copy_size * rows->fold),

@@ -1,13 +1,11 @@
-/* Copies a tensor into the dense channels-last form that bulk copies can read. A thread moves a
- * few chunks of channels for PIXELS neighbours. With FOLD, it takes those channels from a whole
+/* Copies a tensor into the dense channels-last form that bulk copies can read. A thread moves one
+ * chunk of channels for PIXELS neighbours. With FOLD, it takes those channels from a whole
  * cell of the stride instead of from one pixel, for a few cells that lie below each other. */
 #include "ops/conv/hopper/relayout_args.h"
 #include "tile/divide.cuh"
 #include "tile/element.cuh"
 
 #define SHARERS AW_RELAYOUT_SHARERS(PIXELS)
-#define ROUNDS AW_RELAYOUT_ROUNDS(PIXELS)
-#define ROUND_CHANNELS (SHARERS * CHUNK_ELEMENTS)
 
 /* As aw_pad_mode. */
 #define PAD_ZERO 0
@@ -22,8 +20,8 @@ typedef struct alignas(8) half_chunk {
  * from `channels` on. Only the words that the pixels fill are set. */
 DEVICE void load_rows(chunk rows[CHUNK_ELEMENTS], const element *from, i64 channel_stride,
                       int channels) {
-    const element *row = from;
-    UNROLL for (int c = 0; c < CHUNK_ELEMENTS; c++, row += channel_stride) {
+    UNROLL for (int c = 0; c < CHUNK_ELEMENTS; c++) {
+        const element *row = from + c * channel_stride;
         rows[c] = zero_chunk();
         if (c >= channels)
             continue;
@@ -88,23 +86,6 @@ DEVICE void fold_cells(const aw_relayout_args *args, const element *corner, cons
     }
 }
 
-DEVICE void move_chunks(const aw_relayout_args *args, const element *from, bool inside, int first,
-                        element *output) {
-    chunk rows[ROUNDS][CHUNK_ELEMENTS];
-    UNROLL for (int round = 0; round < ROUNDS && round < args->rounds; round++) {
-        int channel = first + round * ROUND_CHANNELS;
-        load_rows(rows[round], from + channel * args->channel_stride, args->channel_stride,
-                  inside ? args->channels - channel : 0);
-    }
-    UNROLL for (int round = 0; round < ROUNDS && round < args->rounds; round++) {
-        UNROLL for (int pixel = 0; pixel < PIXELS; pixel++) {
-            if (first + round * ROUND_CHANNELS < args->pitch)
-                *(chunk *)(output + round * ROUND_CHANNELS + pixel * args->pitch) =
-                    column_of(rows[round], pixel);
-        }
-    }
-}
-
 DEVICE void copy_item(const aw_relayout_args *args, u32 item, int channel) {
     const element *from = (const element *)args->from;
     int at[3] = {args->axes[0].origin, args->axes[1].origin, args->axes[2].origin}, to = 0;
@@ -125,10 +106,16 @@ DEVICE void copy_item(const aw_relayout_args *args, u32 item, int channel) {
     element *output = (element *)args->to + to + channel;
     if (channel >= args->pitch)
         return;
-    if (FOLD)
+    if (FOLD) {
         fold_cells(args, from, at, channel, output);
-    else
-        move_chunks(args, from, is_inside(args, at[0], at[1], at[2]), channel, output);
+    } else {
+        chunk rows[CHUNK_ELEMENTS];
+        load_rows(rows, from + channel * args->channel_stride, args->channel_stride,
+                  is_inside(args, at[0], at[1], at[2]) ? args->channels - channel : 0);
+        UNROLL for (int pixel = 0; pixel < PIXELS; pixel++) {
+            *(chunk *)(output + pixel * args->pitch) = column_of(rows, pixel);
+        }
+    }
 }
 
 /* The next kernel is let in only after the wait, so an overlapping copy starts when all work before

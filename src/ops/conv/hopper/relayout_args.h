@@ -13,9 +13,6 @@
  * because writing half of a 32-byte sector is slow. */
 #define AW_RELAYOUT_SHARERS(pixels) ((pixels) > 2 ? (pixels) : 2)
 
-/* The most chunks that a thread takes of each pixel. Finding its place costs as much as six. */
-#define AW_RELAYOUT_ROUNDS(pixels) ((pixels) > 2 ? 1 : 4 / (pixels))
-
 /* A digit of a thread's number, and what each unit of it adds. */
 typedef struct aw_relayout_digit {
     aw_divisor extent;
@@ -40,7 +37,7 @@ typedef struct aw_relayout_args {
     void *to;
     unsigned items;
     int channels, pitch; /* the channels that are read, and those of a pixel that is written */
-    int digit_count, rounds;
+    int digit_count;
     int overlaps; /* the step before is an unrelated copy, so the two may run together */
     long long channel_stride;
     aw_relayout_axis axes[3];

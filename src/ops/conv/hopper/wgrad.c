@@ -34,8 +34,9 @@ static double microseconds(const aw_conv_spec *given, const aw_wgrad_source *fro
     bool direct = stores_result(given, value);
     double blocks = (double)(cut->blocks * value[SPLITS]), steps = (double)cut->steps;
     double product = aw_wgmma_cycles(value[COLUMNS]) + aw_hopper.wgrad_warpgroup;
-    double multiply =
-        steps * (value[WARPGROUPS] * product + aw_hopper.wgrad_step) + aw_hopper.wgrad_stage;
+    double multiply = aw_overlapped(steps * (value[WARPGROUPS] * product + aw_hopper.wgrad_step) +
+                                        aw_hopper.wgrad_stage,
+                                    steps * aw_hopper.wgrad_issue);
     int64_t dy_row_bytes = (value[PIXELS_INNER] ? cut->width : AW_WGRAD_ROWS) * ELEMENT_BYTES;
     int64_t rows = value[ROW_BLOCKS] * cut->dy_box_bytes / dy_row_bytes +
                    cut->x_boxes * cut->x_box_bytes / value[SLOT_BYTES];
@@ -49,16 +50,21 @@ static double microseconds(const aw_conv_spec *given, const aw_wgrad_source *fro
     double store =
         value[WARPGROUPS] * AW_WGRAD_ROWS * value[COLUMNS] * (direct ? 2 : 4) /
         (value[SLOT_BYTES] == 32 ? aw_hopper.wgrad_narrow_store_rate : aw_hopper.wgrad_store_rate);
-    double block =
-        (double)aw_ceil_div(cut->tiles, value[SPLITS]) * aw_overlapped(multiply, fetch) + store;
+    double stages = (double)aw_ceil_div(cut->tiles, value[SPLITS]);
+    double block = stages * aw_overlapped(multiply, fetch) + store;
     aw_conv_result result = aw_conv_result_of(given);
     double partial_bytes = (double)aw_conv_result_elements(&result) * value[SPLITS] * sizeof(float);
     double sum = direct ? 0
                         : aw_hopper.wgrad_sum_microseconds + aw_hopper.wgrad_sum_passes *
                                                                  partial_bytes /
                                                                  aw_bytes_per_microsecond(device);
-    return aw_hopper.wgrad_start_microseconds + sum +
-           aw_kernel_microseconds(&from->conv, ceil(blocks / device->processors) * block, device) +
+    double rounds = ceil(blocks / device->processors);
+    double problem_bytes = aw_problem_bytes(&from->conv);
+    double rereads = fmax(blocks * stages * (double)cut->stage_bytes - problem_bytes, 0);
+    /* Nothing overlaps the last store. */
+    return aw_hopper.wgrad_start_microseconds + sum + store / aw_hopper.cycles_per_microsecond +
+           aw_run_microseconds(rounds * block - store,
+                               problem_bytes + aw_hopper.wgrad_reread_share * rereads, device) +
            aw_two_copies(from->copies_x ? aw_relayout_microseconds(&from->x_copy, device) : 0,
                          from->copies_dy ? aw_relayout_microseconds(&from->dy_copy, device) : 0);
 }

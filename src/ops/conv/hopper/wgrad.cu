@@ -75,7 +75,7 @@ DEVICE void fetch(const aw_wgrad_args *args, const work *w, int wave) {
     int offset = MIN(lane_id(), dy_boxes) * args->dy_box_bytes + MAX(box, 0) * args->x_box_bytes;
     bool streams = of_x ? args->streams_x : args->streams_dy;
     cursor at = cursor_at(wave);
-    prefetch_tensor_map(wave ? &args->x_map : &args->dy_map);
+    prefetch_tensor_map(wave % 2 ? &args->x_map : &args->dy_map);
     join_block();
     ROLLED for (int tile = wave; tile < w->tiles; tile += AW_FETCHING_WAVES) {
         u32 number = w->first_tile + tile;

@@ -8,7 +8,7 @@
 
 #define AW_WGRAD_ROWS 64      /* the output channels of one warpgroup */
 #define AW_WGRAD_MAX_STEPS 16 /* of 16 pixels, in a stage */
-#define AW_FETCHING_WAVES 2
+#define AW_FETCHING_WAVES 4
 
 /* The kernel's PIXELS_INNER, unless 0: the operands that are read in place as channels first. */
 #define AW_BOTH_PIXELS_INNER 1

@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_CONSTANTS = 96, ROUNDS = 12 };
+enum { MOST_CONSTANTS = 112, ROUNDS = 12 };
 
 /* Errors that a problem's configurations share do not change its pick, and mostly do not count. */
 static const double FORGIVEN_SHARE = 0.7;

@@ -1,6 +1,6 @@
 /* Hopper's asynchronous instructions (sm_90a), a thin wrapper for each. Shared memory is named by
  * its 32-bit address. It follows element.cuh, in a kernel that defines WGMMA_COLUMNS,
- * WGMMA_A_TRANSPOSED and WGMMA_B_TRANSPOSED. */
+ * WGMMA_A_TRANSPOSED and WGMMA_B_TRANSPOSED, and WGMMA_FROM_REGISTERS if it needs that form. */
 #ifndef AW_TILE_HOPPER_CUH
 #define AW_TILE_HOPPER_CUH
 
@@ -199,13 +199,15 @@ DEVICE void pin_sums(float sums[WGMMA_COLUMNS / 2]) {
 #if ELEMENT == F32
 #define WGMMA_TYPES "k8.f32.tf32.tf32"
 #define WGMMA_LAYOUTS ""
+#define WGMMA_B_LAYOUT ""
 #else
 #if ELEMENT == F16
 #define WGMMA_TYPES "k16.f32.f16.f16"
 #else
 #define WGMMA_TYPES "k16.f32.bf16.bf16"
 #endif
-#define WGMMA_LAYOUTS ", " WGMMA_TEXT(WGMMA_A_TRANSPOSED) ", " WGMMA_TEXT(WGMMA_B_TRANSPOSED)
+#define WGMMA_B_LAYOUT ", " WGMMA_TEXT(WGMMA_B_TRANSPOSED)
+#define WGMMA_LAYOUTS ", " WGMMA_TEXT(WGMMA_A_TRANSPOSED) WGMMA_B_LAYOUT
 #endif
 
 /* Starts sums += a x b, 64 rows by WGMMA_COLUMNS by 32 bytes deep. Sum i of a thread is in row
@@ -216,6 +218,52 @@ DEVICE void wgmma(float sums[WGMMA_COLUMNS / 2], u64 a, u64 b) {
                  " {" WGMMA_LIST(WGMMA_NAMES_, WGMMA_COLUMNS) "}, %0, %1, 1, 1, 1" WGMMA_LAYOUTS ";"
                  : "+l"(a), "+l"(b), WGMMA_LIST(WGMMA_SUMS_, WGMMA_COLUMNS));
     /* clang-format on */
+}
+
+/* The operand after the sums. */
+#define WGMMA_NEXT_16 "%10"
+#define WGMMA_NEXT_32 "%18"
+#define WGMMA_NEXT_64 "%34"
+#define WGMMA_NEXT_96 "%50"
+#define WGMMA_NEXT_128 "%66"
+#define WGMMA_NEXT_160 "%82"
+#define WGMMA_NEXT_192 "%98"
+#define WGMMA_NEXT_256 "%130"
+
+#ifdef WGMMA_FROM_REGISTERS
+/* The same with the first operand in registers, which must stay as they are until the product is
+ * done. Word i has row lane / 4 + 8 * (i % 2) of the wave's 16, and word lane % 4 + 4 * (i / 2) of
+ * the depth. */
+DEVICE void wgmma_from_registers(float sums[WGMMA_COLUMNS / 2], const u32 a[4], u64 b) {
+    u64 low = a[0] | (u64)a[1] << 32, high = a[2] | (u64)a[3] << 32;
+    /* clang-format off */
+    asm volatile("{ .reg .b32 a<4>; mov.b64 {a0, a1}, %0; mov.b64 {a2, a3}, %1;"
+                 " wgmma.mma_async.sync.aligned.m64n" WGMMA_TEXT(WGMMA_COLUMNS) WGMMA_TYPES
+                 " {" WGMMA_LIST(WGMMA_NAMES_, WGMMA_COLUMNS) "}, {a0, a1, a2, a3}, "
+                 WGMMA_LIST(WGMMA_NEXT_, WGMMA_COLUMNS) ", 1, 1, 1" WGMMA_B_LAYOUT "; }"
+                 : "+l"(low), "+l"(high), WGMMA_LIST(WGMMA_SUMS_, WGMMA_COLUMNS)
+                 : "l"(b));
+    /* clang-format on */
+}
+#endif
+
+DEVICE void pin_word(u32 *word) {
+    asm volatile("" : "+r"(*word)::"memory");
+}
+
+/* The bits of the element at a shared address. */
+DEVICE u32 load_element(u32 address) {
+    u32 bits;
+    if (ELEMENT_BYTES == 2)
+        asm volatile("ld.shared.u16 %0, [%1];" : "=r"(bits) : "r"(address) : "memory");
+    else
+        asm volatile("ld.shared.u32 %0, [%1];" : "=r"(bits) : "r"(address) : "memory");
+    return bits;
+}
+
+/* Two 16-bit values as a word, the first in its low half unless `reversed`. */
+DEVICE u32 join_halves(u32 first, u32 second, bool reversed) {
+    return __byte_perm(first, second, reversed ? 0x1054 : 0x5410);
 }
 
 #if ELEMENT != F32

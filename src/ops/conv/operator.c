@@ -27,6 +27,7 @@
     X(hopper_gather)                                                                               \
     X(hopper_fused)                                                                                \
     X(hopper_wgrad)                                                                                \
+    X(hopper_planar)                                                                               \
     X(blas)
 
 #define DECLARE(name) extern const aw_solver aw_conv_##name##_solver;

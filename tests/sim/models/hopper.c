@@ -228,12 +228,27 @@ static void read_operand(unsigned long long descriptor, bool transposed, int dty
         }
 }
 
+/* The first operand from the wave's registers, laid out as for mma.m16n8k16, or k8 in TF32. */
+static void read_registers(void *const *records, int index, float values[][MOST_COLUMNS]) {
+    for (int lane = 0; lane < WAVE; lane++) {
+        const sim_wgmma *own = &((const queue *)records[lane])->products[index];
+        int in_word = own->dtype == AW_F32 ? 1 : 2;
+        for (int i = 0; i < 4 * in_word; i++) {
+            int word = i / in_word, depth = (lane % 4 + word / 2 * 4) * in_word + i % in_word;
+            values[depth][lane / 4 + word % 2 * 8] = element_of(own->a_words, own->dtype, i);
+        }
+    }
+}
+
 static void multiply(void *const *records, int index) {
     const queue *first = records[0];
     const sim_wgmma *p = &first->products[index];
     int depth = DEPTH_BYTES / (p->dtype == AW_F32 ? 4 : 2);
     float sums[16][MOST_COLUMNS] = {0}, a[16][MOST_COLUMNS], b[16][MOST_COLUMNS];
-    read_operand(p->a, p->a_transposed, p->dtype, first->first_row, 16, a);
+    if (p->a_words)
+        read_registers(records, index, a);
+    else
+        read_operand(p->a, p->a_transposed, p->dtype, first->first_row, 16, a);
     read_operand(p->b, p->b_transposed, p->dtype, 0, p->columns, b);
     for (int k = 0; k < depth; k++)
         for (int i = 0; i < 16; i++)

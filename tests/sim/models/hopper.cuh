@@ -27,6 +27,7 @@
 #define give_up_registers(left)
 #define take_registers(total)
 #define wgmma_begin()
+#define pin_word(word) (void)(word)
 #define pin_sums(sums) (void)(sums)
 #define pin_values(sums, count) (void)(sums)
 
@@ -61,6 +62,21 @@ DEVICE void wgmma(float *sums, u64 a, u64 b) {
     sim_wgmma product = {
         sums, a, b, ELEMENT, WGMMA_COLUMNS, WGMMA_A_TRANSPOSED, WGMMA_B_TRANSPOSED};
     sim_wgmma_start(&product);
+}
+
+DEVICE void wgmma_from_registers(float *sums, const u32 a[4], u64 b) {
+    sim_wgmma product = {sums, 0, b, ELEMENT, WGMMA_COLUMNS, false, WGMMA_B_TRANSPOSED, a};
+    sim_wgmma_start(&product);
+}
+
+DEVICE u32 load_element(u32 address) {
+    const void *from = sim_shared_pointer(address, ELEMENT_BYTES);
+    sim_check_shared(from, ELEMENT_BYTES, "a picked element");
+    return ELEMENT_BYTES == 2 ? *(const u16 *)from : *(const u32 *)from;
+}
+
+DEVICE u32 join_halves(u32 first, u32 second, bool reversed) {
+    return reversed ? second | first << 16 : first | second << 16;
 }
 
 #endif

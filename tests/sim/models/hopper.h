@@ -25,6 +25,7 @@ typedef struct sim_wgmma {
     unsigned long long a, b;
     int dtype, columns; /* an aw_dtype */
     bool a_transposed, b_transposed;
+    const unsigned *a_words; /* the lane's four, in place of the descriptor; or NULL */
 } sim_wgmma;
 
 void sim_wgmma_start(const sim_wgmma *product);

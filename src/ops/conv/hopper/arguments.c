@@ -15,6 +15,16 @@ static bool columns_pair_up(const aw_gather_source *source) {
            (cells ? source->cell_offsets[1] : out->channel) == 1;
 }
 
+static aw_patch_steps steps_of(const aw_gather_variant *variant, const aw_gather_source *source,
+                               const aw_gather_layout *layout) {
+    const aw_patch *patch = &layout->patch;
+    int64_t slot = variant->slot_bytes, pixel = (int64_t)aw_dtype_size(source->conv.dtype);
+    if (variant->staging == AW_STAGE_PICKED_ROWS)
+        return (aw_patch_steps){patch->box_width * slot, layout->taps.axis[2].step * pixel, pixel,
+                                pixel};
+    return (aw_patch_steps){patch->pitch * slot, slot, patch->layer_pitch * slot};
+}
+
 aw_gather_args aw_gather_arguments(const aw_gather_variant *variant, const aw_gather_source *source,
                                    const aw_gather_layout *layout, const aw_gather_memory *memory,
                                    const aw_device_info *device, int64_t splits) {
@@ -54,8 +64,8 @@ aw_gather_args aw_gather_arguments(const aw_gather_variant *variant, const aw_ga
     args.input_form = aw_wgmma_form(slot, (int64_t)args.patch.group_step * slot, 0);
     args.weight_form = variant->weights_transposed ? aw_wgmma_form(128, 1024, (int64_t)64 * slot)
                                                    : aw_wgmma_form(slot, (int64_t)8 * slot, 0);
-    aw_taps_fill(conv, &layout->taps, layout->patch.pitch, layout->patch.layer_pitch,
-                 memory->bundle, &args.tables);
+    aw_taps_fill(conv, &layout->taps, steps_of(variant, source, layout), memory->bundle,
+                 &args.tables);
     return args;
 }
 
@@ -67,13 +77,19 @@ void aw_gather_bind_input(aw_step *step, aw_gather_args *args, const aw_gather_v
         return;
     }
     bool channels_inner = variant->staging == AW_STAGE_CHANNEL_BOXES;
-    aw_tensor_map_desc map =
-        aw_image_map(gather.input, conv->batch, conv->groups * gather.in_channels, gather.in_size,
-                     channels_inner);
-    map.swizzle_bytes =
-        variant->staging == AW_STAGE_TURNED_BOXES ? 0 : (uint32_t)variant->slot_bytes;
-    aw_box_side(&map, !channels_inner, variant->slot_bytes / (int)map.element_bytes, 1);
-    aw_box_side(&map, channels_inner, args->patch.box_width, channels_inner ? args->in_step[2] : 1);
+    int64_t channels = conv->groups * gather.in_channels;
+    aw_tensor_map_desc map;
+    if (variant->staging == AW_STAGE_PICKED_ROWS) {
+        map =
+            aw_word_map(gather.input, conv->batch, channels, gather.in_size, args->patch.box_width);
+    } else {
+        map = aw_image_map(gather.input, conv->batch, channels, gather.in_size, channels_inner);
+        map.swizzle_bytes =
+            variant->staging == AW_STAGE_TURNED_BOXES ? 0 : (uint32_t)variant->slot_bytes;
+        aw_box_side(&map, channels_inner, args->patch.box_width,
+                    channels_inner ? args->in_step[2] : 1);
+    }
+    aw_box_side(&map, !channels_inner, variant->slot_bytes / (int)aw_dtype_size(conv->dtype), 1);
     aw_box_side(&map, 2, args->patch.box_rows, args->in_step[1]);
     aw_step_bind_map(step, &args->input_map, gather.input->place, &map);
 }

@@ -1,5 +1,7 @@
 #include "ops/conv/hopper/cost.h"
 
+#include "base/arithmetic.h"
+#include "ops/conv/hopper/pipeline.h"
 #include "tile/family.h"
 
 #include <math.h>
@@ -22,6 +24,14 @@ double aw_wgmma_cycles(int columns) {
                 (64 + columns) * 32 / aw_hopper.shared_rate);
 }
 
+double aw_picked_cycles(int columns, aw_dtype dtype, int64_t stride) {
+    double picking = dtype == AW_F32 ? aw_hopper.picked_words : aw_hopper.picked_halves;
+    int64_t conflicts = aw_min(aw_ceil_div(stride, dtype == AW_F32 ? 1 : 2), 4) - 1;
+    return fmax(aw_wgmma_cycles(columns),
+                picking * (1 + aw_hopper.picked_conflict_share * (double)conflicts) +
+                    columns * 32 / aw_hopper.shared_rate);
+}
+
 double aw_fetch_cycles(double bytes, double blocks, const aw_device_info *device) {
     return bytes / fmin(aw_hopper.fetch_rate,
                         aw_hopper.crowded_fetch_rate * fmax(device->processors / blocks, 1));
@@ -38,6 +48,35 @@ double aw_run_microseconds(double cycles, double bytes, const aw_device_info *de
     return aw_hopper.start_microseconds +
            aw_overlapped(cycles / aw_hopper.cycles_per_microsecond,
                          bytes / (aw_hopper.share_of_bandwidth * aw_bytes_per_microsecond(device)));
+}
+
+double aw_split_gradient_microseconds(const aw_conv_spec *conv, const aw_device_info *device,
+                                      aw_split_gradient run) {
+    double weights =
+        (double)(conv->groups * conv->in_channels * conv->out_channels * aw_conv_taps(conv));
+    double sum = aw_hopper.wgrad_sum_microseconds + aw_hopper.wgrad_sum_passes * weights *
+                                                        run.splits * sizeof(float) /
+                                                        aw_bytes_per_microsecond(device);
+    double cycles = ceil(run.blocks / device->processors) * (run.cycles + run.store_cycles);
+    double bytes = aw_problem_bytes(conv);
+    bytes += aw_hopper.wgrad_reread_share * fmax(run.blocks * run.fetched_bytes - bytes, 0);
+    /* Nothing overlaps the last store. */
+    return aw_hopper.wgrad_start_microseconds +
+           aw_run_microseconds(cycles - run.store_cycles, bytes, device) +
+           run.store_cycles / aw_hopper.cycles_per_microsecond + run.sums_apart * sum;
+}
+
+/* The fewest, one round of blocks, or enough rounds that the last, partial one matters little. */
+int aw_split_choices(int64_t blocks, int64_t tiles, int64_t steps, const aw_device_info *device,
+                     int64_t splits[AW_SPLIT_CHOICES]) {
+    int count = 0;
+    for (int64_t rounds = 0; rounds <= (blocks * 4 < device->processors ? 1 : 3);
+         rounds += rounds + 1) {
+        splits[count] = aw_max(aw_min(rounds * device->processors / blocks, tiles),
+                               aw_ceil_div(tiles, AW_LONGEST_SUM / steps));
+        count += !count || splits[count] != splits[count - 1];
+    }
+    return count;
 }
 
 void aw_offer_in_order(aw_offers *offers, aw_offer offer) {

@@ -24,6 +24,9 @@ double aw_two_copies(double a, double b);
 /* The cycles of one wgmma: its arithmetic, or reading its operands if that takes longer. */
 double aw_wgmma_cycles(int columns);
 
+/* The same with the first operand picked, from pixels that lie `stride` apart. */
+double aw_picked_cycles(int columns, aw_dtype dtype, int64_t stride);
+
 /* The cycles in which each of `blocks` gets that many bytes from the L2 cache. */
 double aw_fetch_cycles(double bytes, double blocks, const aw_device_info *device);
 
@@ -37,6 +40,22 @@ static inline double aw_kernel_microseconds(const aw_conv_spec *conv, double cyc
                                             const aw_device_info *device) {
     return aw_run_microseconds(cycles, aw_problem_bytes(conv), device);
 }
+
+/* A weight gradient whose pixels are split between blocks. */
+typedef struct aw_split_gradient {
+    double blocks, splits;
+    bool sums_apart;                            /* a second kernel adds up the splits */
+    double cycles, store_cycles, fetched_bytes; /* of one block */
+} aw_split_gradient;
+
+double aw_split_gradient_microseconds(const aw_conv_spec *conv, const aw_device_info *device,
+                                      aw_split_gradient run);
+
+/* The splits worth offering where each has so many blocks, and they share `tiles` of `steps`. Gives
+ * their count. */
+enum { AW_SPLIT_CHOICES = 3 };
+int aw_split_choices(int64_t blocks, int64_t tiles, int64_t steps, const aw_device_info *device,
+                     int64_t splits[AW_SPLIT_CHOICES]);
 
 /* Keeps the offers sorted, so that the slowest are dropped when there are too many. */
 void aw_offer_in_order(aw_offers *offers, aw_offer offer);

@@ -93,7 +93,22 @@ static store_cost store_cycles(const workload *w) {
         copies};
 }
 
+/* The patches' and the weights' arrival also takes its share of shared memory. */
+static double picking_cycles(const workload *w) {
+    const aw_gather_variant *v = w->variant;
+    double step = 2 * v->blocks *
+                  aw_picked_cycles(v->columns, w->source->conv.dtype, w->layout->taps.axis[2].step);
+    double bytes = w->slabs * w->layout->patch.fetched_bytes +
+                   !w->memory->resident * w->taps * v->columns * v->slot_bytes;
+    double filling =
+        aw_hopper.picked_fill_share * bytes / aw_hopper.shared_rate * 128 / aw_max(v->columns, 128);
+    return aw_hopper.tile + filling +
+           w->taps * v->slot_bytes / 32 * aw_overlapped(step, aw_hopper.picked_step);
+}
+
 static double multiply_cycles(const workload *w) {
+    if (w->variant->staging == AW_STAGE_PICKED_ROWS)
+        return picking_cycles(w);
     double products = aw_hopper.tile + w->taps * (aw_tap_cycles(w->variant) + aw_hopper.tap) +
                       w->slabs * aw_hopper.slab;
     if (!w->turns)
@@ -112,6 +127,9 @@ static double patch_cycles(const workload *w) {
     if (w->turns)
         return boxes * aw_hopper.turned_box +
                rows * w->variant->slot_bytes / 2 * aw_hopper.turned_row;
+    if (w->variant->staging == AW_STAGE_PICKED_ROWS)
+        return boxes * aw_hopper.box + rows * w->variant->slot_bytes /
+                                           w->layout->request.element_bytes * aw_hopper.picked_row;
     if (w->variant->staging == AW_STAGE_PIXEL_WORDS)
         return boxes * aw_hopper.word_box;
     double skipped = rows * (double)(patch->box_width * (w->layout->taps.axis[2].step - 1));

@@ -8,9 +8,9 @@
     X(cycles_per_microsecond, 1736)                                                                \
     X(share_of_bandwidth, 0.8157)                                                                  \
     X(shared_rate, 132.7)                                                                          \
-    X(fetch_rate, 163.3)                                                                             \
+    X(fetch_rate, 163.3)                                                                           \
     X(crowded_fetch_rate, 62.72)                                                                   \
-    X(first_fetch_rate, 49.52)                                                                      \
+    X(first_fetch_rate, 49.52)                                                                     \
     X(latency, 1400)                                                                               \
     X(last_round_share, 0.8618)                                                                    \
     X(tile, 593.9)                                                                                 \
@@ -25,37 +25,37 @@
     X(turned_slab, 63.32)                                                                          \
     X(turn_share, 0.9252)                                                                          \
     X(narrow_turn_share, 2.407)                                                                    \
-    X(turned_start, 1199)                                                                         \
+    X(turned_start, 1199)                                                                          \
     X(parked_start, 317.1)                                                                         \
     X(queued_send_share, 0.2255)                                                                   \
-    X(weight_share, 1.075)                                                                        \
+    X(weight_share, 1.075)                                                                         \
     X(reread_share, 0.06481)                                                                       \
     X(swapped_miss_share, 0.7582)                                                                  \
-    X(end_share, 0.1727)                                                                              \
+    X(end_share, 0.1727)                                                                           \
     X(bytes_ahead, 4367)                                                                           \
-    X(line_miss_share, 0.2384)                                                                        \
-    X(line_fetch_factor, 0.7034)                                                                      \
+    X(line_miss_share, 0.2384)                                                                     \
+    X(line_fetch_factor, 0.7034)                                                                   \
     X(stored_block, 387.8)                                                                         \
     X(stored_in_chunks, 16.18)                                                                     \
     X(stored_in_runs, 26.48)                                                                       \
     X(stored_in_pairs, 40.23)                                                                      \
     X(stored_singly, 53.73)                                                                        \
     X(scattered, 147.7)                                                                            \
-    X(scattered_by_stride, 99.8)                                                                    \
+    X(scattered_by_stride, 99.8)                                                                   \
     X(split_send_rate, 16.04)                                                                      \
     X(lone_stage_factor, 1.157)                                                                    \
     X(scattered_in_rows, 30.57)                                                                    \
-    X(scattered_in_phases, 47)                                                                  \
+    X(scattered_in_phases, 47)                                                                     \
     X(scattered_in_pairs, 47.28)                                                                   \
     X(finished_in_chunks, 43.86)                                                                   \
     X(floats_in_pairs, 34.59)                                                                      \
-    X(floats_in_sectors, 38.28)                                                                       \
+    X(floats_in_sectors, 38.28)                                                                    \
     X(floats_singly, 75.87)                                                                        \
     X(floats_by_stride, 111.8)                                                                     \
-    X(parked_panel, 193.7)                                                                           \
-    X(parked_in_matrices, 4.07)                                                                   \
+    X(parked_panel, 193.7)                                                                         \
+    X(parked_in_matrices, 4.07)                                                                    \
     X(parked_in_cells, 15.77)                                                                      \
-    X(parked_in_planes, 17.5)                                                                     \
+    X(parked_in_planes, 17.5)                                                                      \
     X(parked_in_runs, 50.12)                                                                       \
     X(sent_run, 110.9)                                                                             \
     X(sent_run_block, 15.03)                                                                       \
@@ -63,27 +63,40 @@
     X(sent_row, 1.488)                                                                             \
     X(send_rate, 22.16)                                                                            \
     X(unparked_share, 0.6194)                                                                      \
-    X(unparked_cell_share, 0.7297)                                                                    \
-    X(own_send_share, 0.344)                                                                      \
+    X(unparked_cell_share, 0.7297)                                                                 \
+    X(own_send_share, 0.344)                                                                       \
     X(last_send_share, 0.3333)                                                                     \
-    X(wgrad_start_microseconds, 0.3263)                                                             \
+    X(wgrad_start_microseconds, 0.3263)                                                            \
     X(wgrad_step, 2.889)                                                                           \
-    X(wgrad_issue, 60.62)                                                                             \
-    X(wgrad_reread_share, 0.03971)                                                                    \
+    X(wgrad_issue, 60.62)                                                                          \
+    X(wgrad_reread_share, 0.03971)                                                                 \
     X(wgrad_stage, 22.55)                                                                          \
-    X(wgrad_box, 18)                                                                            \
+    X(wgrad_box, 18)                                                                               \
     X(wgrad_word_box, 255.9)                                                                       \
     X(wgrad_row, 1.649)                                                                            \
     X(wgrad_fetch_factor, 1.445)                                                                   \
     X(wgrad_warpgroup, 1.652)                                                                      \
     X(wgrad_store_rate, 30.71)                                                                     \
     X(wgrad_narrow_store_rate, 6.448)                                                              \
-    X(sum_factor, 1.05)                                                                           \
+    X(picked_halves, 34)                                                                           \
+    X(picked_words, 18)                                                                            \
+    X(picked_conflict_share, 0.7)                                                                  \
+    X(picked_fill_share, 0.7)                                                                      \
+    X(picked_step, 120)                                                                            \
+    X(picked_row, 1.5)                                                                             \
+    X(planar_step, 130)                                                                            \
+    X(planar_fill_share, 0.7)                                                                      \
+    X(planar_fetch_factor, 1.2)                                                                    \
+    X(planar_row, 1.6)                                                                             \
+    X(planar_latency, 1500)                                                                        \
+    X(planar_start, 500)                                                                           \
+    X(planar_store_rate, 25)                                                                       \
+    X(sum_factor, 1.05)                                                                            \
     X(wgrad_sum_microseconds, 2.839)                                                               \
     X(wgrad_sum_passes, 2.062)                                                                     \
     X(copy_microseconds, 1.533)                                                                    \
     X(weight_copy_microseconds, 1.918)                                                             \
-    X(second_copy_share, 0.745)                                                                   \
+    X(second_copy_share, 0.745)                                                                    \
     X(folding_share, 0.6484)                                                                       \
     X(long_copy_share, 0.7761)                                                                     \
     X(short_copy_share, 0.7029)                                                                    \

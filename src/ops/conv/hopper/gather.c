@@ -15,7 +15,8 @@ enum {
     CHANNELS = AW_STAGE_CHANNEL_BOXES,
     PIXELS = AW_STAGE_PIXEL_BOXES,
     TURNED = AW_STAGE_TURNED_BOXES,
-    WORDS = AW_STAGE_PIXEL_WORDS
+    WORDS = AW_STAGE_PIXEL_WORDS,
+    PICKED = AW_STAGE_PICKED_ROWS
 };
 
 /* Those that share a layout (blocks, slot and staging) are neighbours. */
@@ -81,10 +82,24 @@ static const aw_gather_variant variants[] = {
     {64, 4, 64, TURNED},
     {128, 2, 32, TURNED},
     {32, 4, 32, TURNED},
+
+    {64, 1, 128, PICKED},
+    {128, 1, 128, PICKED},
+    {256, 1, 128, PICKED},
+    {16, 2, 128, PICKED},
+    {32, 2, 128, PICKED},
+    {64, 2, 128, PICKED},
+    {128, 2, 128, PICKED},
+    {256, 1, 64, PICKED},
+    {64, 2, 64, PICKED},
+    {128, 2, 64, PICKED},
+    {160, 2, 64, PICKED},
 };
 
 /* TF32 has no transposed operands, and gets the variants with full slots. */
 static bool is_compiled(const aw_gather_variant *variant, aw_dtype dtype) {
+    if (variant->staging == PICKED) /* narrow 16-bit tiles would wait for their picking */
+        return dtype == AW_F32 || variant->columns >= 128;
     return dtype != AW_F32 ||
            (variant->staging == CHANNELS && !variant->weights_transposed &&
             (variant->slot_bytes == 128 || (variant->slot_bytes == 32 && variant->columns >= 64)));
@@ -171,10 +186,9 @@ static aw_gather_memory offer_one(const aw_gather_variant *v, const aw_gather_so
     return memory;
 }
 
-/* A kernel that turns its input has no registers for a split's store. */
 static void offer_stores(const aw_gather_variant *v, const aw_gather_source *source, int64_t pieces,
                          aw_gather_layout layout, const aw_device_info *device, aw_offers *offers) {
-    bool whole = pieces > 1 || source->swapped || v->staging == TURNED;
+    bool whole = pieces > 1 || source->swapped || !AW_SPLITS(v->staging);
     int64_t splits = whole ? 1 : splits_to_fill(v, source, &layout, device);
     offer_one(v, source, pieces, &layout, 1, device, offers);
     if (splits > 1)

@@ -17,7 +17,7 @@
 
 /* Producers hand registers to the consumers, which need them for their sums. */
 #define MANY_SUMS (BLOCKS * COLUMNS > 256)
-#define CONSUMER_REGISTERS (WORDS ? 184 : !MANY_SUMS ? 200 : TURNS ? 216 : 224)
+#define CONSUMER_REGISTERS (WORDS ? 184 : !MANY_SUMS ? 200 : TURNS ? 216 : PICKS ? 232 : 224)
 #define PRODUCER_REGISTERS                                                                         \
     (TURNS || WORDS ? 256 - CONSUMER_REGISTERS : 504 - 2 * CONSUMER_REGISTERS)
 

@@ -12,6 +12,7 @@
 #define AW_STAGE_PIXEL_BOXES 1   /* channels first under a pointwise filter, by bulk copies */
 #define AW_STAGE_TURNED_BOXES 2  /* channels first, by bulk copies that waves then transpose */
 #define AW_STAGE_PIXEL_WORDS 3   /* as pixel boxes, where only words are aligned */
+#define AW_STAGE_PICKED_ROWS 4   /* channels first, by bulk copies that the consumers pick from */
 #define AW_STAGES_PIXELS(staging)                                                                  \
     ((staging) == AW_STAGE_PIXEL_BOXES || (staging) == AW_STAGE_PIXEL_WORDS)
 
@@ -27,7 +28,8 @@
 
 #define AW_CONSUMING_WAVES 8
 #define AW_TURNING_WAVES 6
-#define AW_GATHER_THREADS(staging) ((staging) >= AW_STAGE_TURNED_BOXES ? 512 : 384)
+#define AW_GATHER_THREADS(staging)                                                                 \
+    ((staging) == AW_STAGE_TURNED_BOXES || (staging) == AW_STAGE_PIXEL_WORDS ? 512 : 384)
 #define AW_PANEL_COLUMNS(columns) ((columns) % 64 ? (columns) & -(columns) : 64)
 #define AW_LANDING_BYTES 12288 /* the largest box that is turned */
 #define AW_BLOCK_ROWS 64       /* the pixels of one wgmma */
@@ -38,7 +40,10 @@
 
 /* Whether the kernel has the code to park planes and runs. */
 #define AW_PARKS_RUNS(staging)                                                                     \
-    ((staging) == AW_STAGE_CHANNEL_BOXES || (staging) == AW_STAGE_PIXEL_WORDS)
+    ((staging) != AW_STAGE_PIXEL_BOXES && (staging) != AW_STAGE_TURNED_BOXES)
+
+/* Whether it has the registers to store a split's sums. */
+#define AW_SPLITS(staging) ((staging) != AW_STAGE_TURNED_BOXES && (staging) != AW_STAGE_PICKED_ROWS)
 
 /* The outputs with one remainder by the stride, as in gather.h. */
 typedef struct aw_phase {
@@ -54,7 +59,7 @@ typedef struct aw_slab {
 
 /* A phase's taps form a loop, in bundles that each fill a stage of weights. */
 typedef struct aw_tap {
-    unsigned shift;          /* slots */
+    unsigned shift;          /* bytes */
     unsigned index : 8;      /* in the filter */
     unsigned next : 8;       /* in this table */
     unsigned bundled : 8;    /* taps from this one to the end of its bundle */
@@ -71,7 +76,10 @@ typedef struct aw_tap_tables {
  * pixel's chunk of channels. Output (y, x) of the tile has slot y * pitch + x.
  *
  * Rows are numbered through all planes (samples and depths), `period` to a plane. Where planes are
- * stacked, a patch runs on from one into the next, and they share their rows of padding. */
+ * stacked, a patch runs on from one into the next, and they share their rows of padding.
+ *
+ * A patch that is picked from stays as it lands, [row][channel][pixel]. Its slots only number the
+ * outputs, so they have no border. */
 typedef struct aw_patch_args {
     int width, height;
     aw_divisor pitch, period, depths;

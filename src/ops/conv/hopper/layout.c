@@ -36,6 +36,10 @@ bool aw_variant_reads(const aw_gather_variant *variant, const aw_gather_source *
     if (variant->staging == AW_STAGE_PIXEL_WORDS)
         return aw_is_pointwise(conv) && aw_has_only_words(gather->input, gather->in_size) &&
                gather->out_size[0] * gather->out_size[1] == 1;
+    if (variant->staging ==
+        AW_STAGE_PICKED_ROWS) /* wgmma itself reads 16-bit pixels that lie in order */
+        return aw_has_pixel_words(gather->input, conv->batch, gather->in_size) &&
+               (conv->tf32 || !aw_is_pointwise(conv));
     int64_t step = aw_gather_phase(conv, 2, 0).in_step;
     return aw_has_pixel_boxes(gather->input, conv->batch, gather->in_size) &&
            !(step & (step - 1)) &&
@@ -77,12 +81,14 @@ bool aw_gather_layout_of(const aw_gather_variant *variant, const aw_gather_sourc
         .batch = conv->batch,
         .blocks = 2 * variant->blocks,
         .slot_bytes = variant->slot_bytes,
+        .element_bytes = (int)aw_dtype_size(conv->dtype),
         .staging = variant->staging,
         .vector = pixel_vector(source),
         .most_bytes = (int)(device->shared_bytes - FIXED_BYTES - LEAST_WEIGHT_BYTES - landing) / 2,
     };
     for (int shared_axes = 2; shared_axes >= 0; shared_axes--)
-        for (int layered = landing > 0; layered >= 0; layered--)
+        for (int layered = landing > 0 || variant->staging == AW_STAGE_PICKED_ROWS; layered >= 0;
+             layered--)
             if (aw_taps_count(conv, shared_axes, &layout->taps) &&
                 (!layered || aw_taps_layer(conv, &layout->taps)) &&
                 aw_patch_choose(&layout->request, &layout->patch))

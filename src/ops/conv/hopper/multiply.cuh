@@ -12,10 +12,15 @@
 #define WGMMA_A_TRANSPOSED 0
 #endif
 #define WGMMA_B_TRANSPOSED WEIGHTS_TRANSPOSED
+#define PICKS (STAGING == AW_STAGE_PICKED_ROWS)
+#if PICKS
+#define WGMMA_FROM_REGISTERS
+#endif
 
 /* Bytes between the operands of successive products: along a row, or 16 rows down. */
 #define DEPTH_STEP(transposed) ((transposed) ? 16 * 128 : 32)
 
+#include "ops/conv/hopper/pick.cuh"
 #include "ops/conv/hopper/stage.cuh"
 
 /* Every role walks the tiles, and the patches of a tile, in this order. */
@@ -79,16 +84,34 @@ DEVICE void fetch_inputs(const aw_gather_args *args) {
  * read. */
 typedef struct consumer {
     cursor input, weight;
-    int starts[BLOCKS];
     u32 input_in_use, weights_in_use;
+#if PICKS
+    u32 pixels[BLOCKS][2];   /* where the lane's first channel of each lies in a patch */
+    u32 words[2][BLOCKS][4]; /* for the products in flight, and for the next */
+#else
+    int starts[BLOCKS];
+#endif
 } consumer;
 
 DEVICE consumer start_consuming(const aw_gather_args *args, int warpgroup) {
+    const aw_patch_args *patch = &args->patch;
     consumer own = {cursor_at(0)};
     own.weight = own.input;
-    UNROLL for (int block = 0; block < BLOCKS; block++) {
-        own.starts[block] = args->patch.block_start[warpgroup * BLOCKS + block] * SLOT_BYTES;
+#if PICKS
+    UNROLL for (int i = 0; i < 2 * BLOCKS; i++) {
+        u32 row = slot_of_pixel(patch, warpgroup * BLOCKS + i / 2,
+                                wave_id() % 4 * 16 + i % 2 * 8 + lane_id() / 4);
+        int x = (int)take_digit(&row, patch->pitch);
+        int line = ((int)row < patch->height ? (int)row : 0) * SLOT_CHANNELS +
+                   lane_id() % 4 * WORD_ELEMENTS;
+        own.pixels[i / 2][i % 2] =
+            held_address((line * patch->box_width + x * args->in_step[2]) * ELEMENT_BYTES);
     }
+#else
+    UNROLL for (int block = 0; block < BLOCKS; block++) {
+        own.starts[block] = patch->block_start[warpgroup * BLOCKS + block] * SLOT_BYTES;
+    }
+#endif
     return own;
 }
 
@@ -98,28 +121,76 @@ DEVICE void release_stages(consumer *own) {
     own->weights_in_use = own->input_in_use = 0;
 }
 
-/* One tap's products stay in flight while the next are started. It moves `tap` on. */
-DEVICE void multiply_bundle(const aw_gather_args *args, consumer *own, float sums[BLOCKS][SUMS],
-                            aw_tap *tap) {
-    u32 patch = stage_address(&args->memory.inputs, own->input);
-    u32 weights = stage_address(&args->memory.weights, own->weight);
-    int left = (int)tap->bundled;
-    ROLLED do {
-        u32 pixels = patch + tap->shift * SLOT_BYTES;
-        *tap = args->tables.taps[tap->next];
+#if PICKS
+
+DEVICE void pick_step(const aw_gather_args *args, const consumer *own, int shift, int step,
+                      picked next[BLOCKS]) {
+    u32 channel = args->patch.box_width * ELEMENT_BYTES;
+    u32 near =
+        stage_offset(&args->memory.inputs, own->input) + shift + step * PRODUCT_DEPTH * channel;
+    u32 far = near + PRODUCT_DEPTH / 2 * channel;
+    u32 depths[2][2] = {{near, near + channel}, {far, far + channel}};
+    UNROLL for (int block = 0; block < BLOCKS; block++) {
+        const u32 *pixels = own->pixels[block];
+        u32 rows[2][2] = {{pixels[0], pixels[0]}, {pixels[1], pixels[1]}};
+        next[block] = pick(rows, depths);
+    }
+}
+
+/* A step is picked while the two before it are multiplied. */
+DEVICE void multiply_tap(const aw_gather_args *args, consumer *own, float sums[BLOCKS][SUMS],
+                         int shift, u32 weights) {
+    picked next[BLOCKS];
+    pick_step(args, own, shift, 0, next);
+    UNROLL for (int step = 0; step < SLOT_BYTES / 32; step++) {
+        UNROLL for (int block = 0; block < BLOCKS; block++) {
+            pack_picked(own->words[step % 2][block], &next[block], false);
+        }
+        if (step + 1 < SLOT_BYTES / 32)
+            pick_step(args, own, shift, step + 1, next);
         wgmma_begin();
-        UNROLL for (int step = 0; step < SLOT_BYTES / 32; step++) {
-            UNROLL for (int block = 0; block < BLOCKS; block++) {
-                wgmma(sums[block],
-                      descriptor_at(args->input_form, pixels + own->starts[block],
-                                    step * DEPTH_STEP(WGMMA_A_TRANSPOSED)),
-                      descriptor_at(args->weight_form, weights,
-                                    step * DEPTH_STEP(WGMMA_B_TRANSPOSED)));
-            }
+        UNROLL for (int block = 0; block < BLOCKS; block++) {
+            wgmma_from_registers(
+                sums[block], own->words[step % 2][block],
+                descriptor_at(args->weight_form, weights, step * DEPTH_STEP(WGMMA_B_TRANSPOSED)));
         }
         wgmma_commit();
         wgmma_wait(1);
         release_stages(own);
+    }
+}
+
+#else
+
+/* One tap's products stay in flight while the next are started. */
+DEVICE void multiply_tap(const aw_gather_args *args, consumer *own, float sums[BLOCKS][SUMS],
+                         int shift, u32 weights) {
+    u32 pixels = stage_address(&args->memory.inputs, own->input) + shift;
+    wgmma_begin();
+    UNROLL for (int step = 0; step < SLOT_BYTES / 32; step++) {
+        UNROLL for (int block = 0; block < BLOCKS; block++) {
+            wgmma(sums[block],
+                  descriptor_at(args->input_form, pixels + own->starts[block],
+                                step * DEPTH_STEP(WGMMA_A_TRANSPOSED)),
+                  descriptor_at(args->weight_form, weights, step * DEPTH_STEP(WGMMA_B_TRANSPOSED)));
+        }
+    }
+    wgmma_commit();
+    wgmma_wait(1);
+    release_stages(own);
+}
+
+#endif
+
+/* Moves `tap` on to the next bundle. */
+DEVICE void multiply_bundle(const aw_gather_args *args, consumer *own, float sums[BLOCKS][SUMS],
+                            aw_tap *tap) {
+    u32 weights = stage_address(&args->memory.weights, own->weight);
+    int left = (int)tap->bundled;
+    ROLLED do {
+        int shift = (int)tap->shift;
+        *tap = args->tables.taps[tap->next];
+        multiply_tap(args, own, sums, shift, weights);
         weights += TAP_BYTES;
     }
     while (--left)

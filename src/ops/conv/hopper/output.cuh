@@ -57,10 +57,6 @@ DEVICE void add_bias(const aw_gather_args *args, const tile *t, const bias_share
     wave_barrier();
 }
 
-DEVICE u32 slot_of_pixel(const aw_patch_args *patch, int block, int pixel) {
-    return patch->block_start[block] + pixel / 8 * patch->group_step + pixel % 8;
-}
-
 /* The output's offset for the tile's first column and a pixel of one of its blocks, or -1 where
  * that slot is no output. */
 DEVICE i64 locate_pixel(const aw_gather_args *args, const tile *t, int block, int pixel) {

@@ -22,6 +22,13 @@ static void set_pitch(const aw_patch_request *request, aw_patch *patch, int64_t 
         patch->box_width = AW_BLOCK_ROWS;
         patch->boxes_across = aw_ceil_div(least, AW_BLOCK_ROWS);
         patch->pitch = patch->boxes_across * AW_BLOCK_ROWS;
+    } else if (request->staging == AW_STAGE_PICKED_ROWS) {
+        /* An odd count of groups spreads the channels over the banks. */
+        const aw_tap_axis *x = &request->taps->axis[2];
+        int64_t pixels = x->skip + (patch->width + x->border - 1) * step + request->taps->layers;
+        patch->pitch = patch->width;
+        patch->boxes_across = 1;
+        patch->box_width = (aw_ceil_div(pixels, GROUP) | 1) * GROUP;
     } else if (request->staging == AW_STAGE_CHANNEL_BOXES) {
         int64_t unit = BOX_ALIGNMENT / request->slot_bytes;
         patch->boxes_across = aw_ceil_div(least, aw_longest_box_side(step) / unit * unit);
@@ -69,15 +76,25 @@ static int64_t layer_pitch(const aw_taps *taps, int64_t slots) {
                                    (taps->layers == 2 && taps->axis[2].origin % 2);
 }
 
+/* Sets the rows and their bytes. False where the patch is too large. */
+static bool set_rows(const aw_patch_request *request, aw_patch *patch) {
+    const aw_tap_axis *x = &request->taps->axis[2];
+    bool picked = request->staging == AW_STAGE_PICKED_ROWS;
+    patch->rows = patch->height + request->taps->axis[1].border +
+                  (!picked && patch->pitch < patch->width + x->border);
+    patch->layer_pitch = picked ? 0 : layer_pitch(request->taps, patch->rows * patch->pitch);
+    int64_t slots = (request->taps->layers - 1) * patch->layer_pitch +
+                    patch->rows * (picked ? patch->box_width : patch->pitch);
+    patch->bytes = aw_round_up(slots * request->slot_bytes, AW_STAGE_ALIGNMENT);
+    return patch->bytes <= request->most_bytes &&
+           !(picked && patch->box_width * request->element_bytes > AW_LONGEST_WORD_BOX);
+}
+
 /* Completes a patch whose width, height and pitch are set, and keeps it if it is the best yet. */
 static void consider(search *found, aw_patch patch, bool may_stack) {
     const aw_patch_request *request = found->request;
     const aw_tap_axis *y = &request->taps->axis[1], *x = &request->taps->axis[2];
-    patch.rows = patch.height + y->border + (patch.pitch < patch.width + x->border);
-    patch.layer_pitch = layer_pitch(request->taps, patch.rows * patch.pitch);
-    int64_t slots = (request->taps->layers - 1) * patch.layer_pitch + patch.rows * patch.pitch;
-    patch.bytes = aw_round_up(slots * request->slot_bytes, AW_STAGE_ALIGNMENT);
-    if (patch.bytes > request->most_bytes)
+    if (!set_rows(request, &patch))
         return;
     int64_t planes = request->batch * request->taps->axis[0].outputs;
     int64_t apart = planes * aw_ceil_div(y->outputs, patch.height);
@@ -113,10 +130,18 @@ static void try_grid(search *found, aw_arrangement arrangement, int across) {
     consider(found, patch, true);
 }
 
+/* What the width of a strip must be a multiple of. */
+static int64_t strip_multiple(const aw_patch_request *request) {
+    return request->staging == AW_STAGE_PIXEL_WORDS   ? AW_WORD_PIXELS
+           : request->staging == AW_STAGE_PICKED_ROWS ? GROUP
+                                                      : 1;
+}
+
 static void try_running(search *found, int64_t strips, int64_t multiple) {
     const aw_patch_request *request = found->request;
     const aw_tap_axis *x = &request->taps->axis[2];
     int64_t slots = (int64_t)request->blocks * AW_BLOCK_ROWS;
+    multiple = aw_max(multiple, strips > 1 ? strip_multiple(request) : 1);
     aw_patch patch = {.arrangement = AW_RUNNING,
                       .width = aw_round_up(aw_ceil_div(x->outputs, strips), multiple)};
     if (patch.width > slots)
@@ -131,7 +156,7 @@ bool aw_patch_of_runs(const aw_patch_request *request, aw_patch *patch) {
     const aw_tap_axis *y = &request->taps->axis[1], *x = &request->taps->axis[2];
     int64_t slots = (int64_t)request->blocks * AW_BLOCK_ROWS;
     int64_t strips = aw_ceil_div(x->outputs, slots);
-    int64_t unit = strips > 1 && request->staging == AW_STAGE_PIXEL_WORDS ? AW_WORD_PIXELS : 1;
+    int64_t unit = strips > 1 ? strip_multiple(request) : 1;
     aw_patch runs = {.arrangement = AW_RUNNING,
                      .width = aw_round_up(aw_ceil_div(x->outputs, strips), unit)};
     set_pitch(request, &runs, strips == 1 ? aw_max(x->period, runs.width) : runs.width + x->border);

@@ -15,7 +15,7 @@ typedef enum aw_arrangement { AW_SQUARES, AW_LINES, AW_RUNNING } aw_arrangement;
 typedef struct aw_patch_request {
     const aw_taps *taps;
     int64_t batch;
-    int blocks, slot_bytes, staging;
+    int blocks, slot_bytes, element_bytes, staging;
     int vector;       /* the pixels that one store could take, 8, 2 or 1; or 0 for channels last */
     int least_vector; /* that a patch must keep of those */
     int most_bytes;

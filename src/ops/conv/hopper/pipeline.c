@@ -57,6 +57,10 @@ bool aw_has_pixel_boxes(const aw_conv_view *view, int64_t outer, const int64_t s
            outer_strides_suit(view, outer, size);
 }
 
+bool aw_has_pixel_words(const aw_conv_view *view, int64_t outer, const int64_t size[3]) {
+    return aw_has_pixel_boxes(view, outer, size) && size[2] * aw_dtype_size(view->dtype) % 8 == 0;
+}
+
 int aw_pixel_vector(const aw_conv_view *view, int64_t width) {
     int64_t steps = width | view->outer | view->channel | view->space[0] | view->space[1] |
                     view->alignment / (int64_t)aw_dtype_size(view->dtype);
@@ -90,6 +94,16 @@ aw_tensor_map_desc aw_image_map(const aw_conv_view *view, int64_t outer, int64_t
         map.strides[i] =
             shape[axis] > 1 ? (uint64_t)strides[axis] * map.element_bytes : AW_VECTOR_BYTES;
     }
+    return map;
+}
+
+aw_tensor_map_desc aw_word_map(const aw_conv_view *view, int64_t outer, int64_t channels,
+                               const int64_t size[3], int64_t width) {
+    aw_tensor_map_desc map = aw_image_map(view, outer, channels, size, false);
+    uint32_t in_word = 8 / map.element_bytes;
+    map.strides[0] = map.element_bytes = 8;
+    map.shape[0] /= in_word;
+    map.box[0] = (uint32_t)width / in_word;
     return map;
 }
 

@@ -29,6 +29,9 @@ uint64_t aw_wgmma_form(int row_bytes, int64_t group_bytes, int64_t panel_bytes);
 bool aw_has_channel_boxes(const aw_conv_view *view, int64_t outer, const int64_t size[3]);
 bool aw_has_pixel_boxes(const aw_conv_view *view, int64_t outer, const int64_t size[3]);
 
+/* The latter, in rows of whole 8-byte words. */
+bool aw_has_pixel_words(const aw_conv_view *view, int64_t outer, const int64_t size[3]);
+
 /* How many neighbours along the innermost axis one aligned load can take. */
 int aw_pixel_vector(const aw_conv_view *view, int64_t width);
 
@@ -46,6 +49,12 @@ int aw_usable_shared_bytes(const aw_device_info *device, bool copies_words);
  * box, whose sides start as 1, and the swizzle. */
 aw_tensor_map_desc aw_image_map(const aw_conv_view *view, int64_t outer, int64_t channels,
                                 const int64_t size[3], bool channels_inner);
+
+/* The second form with 8-byte words for elements, so that a row of a box, here of `width` pixels,
+ * may be up to AW_LONGEST_WORD_BOX bytes. */
+enum { AW_LONGEST_WORD_BOX = 2048 };
+aw_tensor_map_desc aw_word_map(const aw_conv_view *view, int64_t outer, int64_t channels,
+                               const int64_t size[3], int64_t width);
 
 /* Makes one side of a map's box `count` positions that lie `step` apart. */
 void aw_box_side(aw_tensor_map_desc *map, int axis, int64_t count, int64_t step);

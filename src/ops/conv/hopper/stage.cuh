@@ -51,8 +51,10 @@ DEVICE box_place place_of_box(const aw_gather_args *args, const tile *t, u32 box
 /* Starts the copy of one of a patch's boxes. */
 DEVICE void load_patch_box(const aw_gather_args *args, const tile *t, int channel,
                            const aw_slab *slab, box_place box, u32 to, u32 barrier) {
-    int x =
-        ((slab->origin[2] + box.left) & (STAGING == AW_STAGE_TURNED_BOXES ? -8 : -1)) + box.across;
+    bool in_groups = STAGING == AW_STAGE_TURNED_BOXES || STAGING == AW_STAGE_PICKED_ROWS;
+    int x = ((slab->origin[2] + box.left) & (in_groups ? -8 : -1)) + box.across;
+    if (STAGING == AW_STAGE_PICKED_ROWS)
+        x /= 8 / ELEMENT_BYTES; /* its map counts words */
     bool channels_inner = STAGING == AW_STAGE_CHANNEL_BOXES;
     channel += t->group * args->in_channels;
     load_box_5d(to, &args->input_map, barrier, channels_inner ? channel : x,

@@ -165,7 +165,7 @@ DEVICE void store_tile(const aw_gather_args *args, const tile *t, float sums[BLO
     float *floats = args->partials ? args->partials + t->split * args->partials_pitch
                                    : (float *)args->epilogue.output;
 #if ELEMENT_BYTES == 2
-    if (!TURNS && args->store == AW_STORE_FLOATS)
+    if (AW_SPLITS(STAGING) && args->store == AW_STORE_FLOATS)
         store_floats(args, t, sums, columns, floats, true);
     else if (!args->memory.parked.stages)
         store_rounded(args, t, sums, columns);

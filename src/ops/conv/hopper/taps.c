@@ -61,6 +61,7 @@ bool aw_taps_count(const aw_conv_spec *conv, int shared_axes, aw_taps *taps) {
             for (int64_t set = 0; set < axis.sets; set++) {
                 most = aw_max(most, taps_in(&axis, set));
                 all->border = aw_max(all->border, (taps_in(&axis, set) - 1) * axis.shift);
+                all->skip = aw_max(all->skip, origin_of(&axis, set) & 7);
                 all->period = aw_max(all->period, least_period(&axis, set, gather.in_size[i]));
             }
         }
@@ -80,6 +81,7 @@ bool aw_taps_layer(const aw_conv_spec *conv, aw_taps *taps) {
     taps->slabs /= (int)apart.sets;
     taps->most = (int)(taps->most / taps_in(&apart, 0) * apart.gather.taps);
     x->border = (apart.gather.taps - 1) * apart.gather.in_tap_step / x->step;
+    x->skip = x->origin & 7;
     x->period = x->outputs + x->border;
     return true;
 }
@@ -89,7 +91,7 @@ static int64_t filter_index(const tap_sets *axis, int64_t set, int64_t member) {
 }
 
 static void add_slab(const aw_conv_spec *conv, const tap_sets axis[3], const int64_t set[3],
-                     int64_t pitch, int64_t layer_pitch, int number, aw_tap_tables *tables) {
+                     aw_patch_steps steps, int number, aw_tap_tables *tables) {
     aw_slab *slab = &tables->slabs[number];
     slab->first_tap = slab->end_tap = number ? slab[-1].end_tap : 0;
     for (int i = 0; i < 3; i++)
@@ -98,11 +100,12 @@ static void add_slab(const aw_conv_spec *conv, const tap_sets axis[3], const int
         for (int64_t x = 0; x < taps_in(&axis[2], set[2]); x++) {
             int64_t row = filter_index(&axis[0], set[0], 0) * conv->axis[1].filter +
                           filter_index(&axis[1], set[1], y);
-            int64_t distance = x * axis[2].gather.in_tap_step, step = axis[2].gather.in_step;
-            int64_t across =
-                layer_pitch ? distance / step + distance % step * layer_pitch : x * axis[2].shift;
+            int64_t distance = x * axis[2].sets * axis[2].gather.in_tap_step,
+                    step = axis[2].gather.in_step;
+            int64_t across = distance / step * steps.output + distance % step * steps.layer +
+                             (slab->origin[2] & 7) * steps.skipped;
             tables->taps[slab->end_tap++] =
-                (aw_tap){.shift = y * axis[1].shift * pitch + across,
+                (aw_tap){.shift = y * axis[1].shift * steps.row + across,
                          .index = row * conv->axis[2].filter + filter_index(&axis[2], set[2], x)};
         }
 }
@@ -125,8 +128,8 @@ static void link_taps(aw_phase *phase, int bundle, aw_tap_tables *tables) {
     }
 }
 
-void aw_taps_fill(const aw_conv_spec *conv, const aw_taps *taps, int64_t pitch, int64_t layer_pitch,
-                  int bundle, aw_tap_tables *tables) {
+void aw_taps_fill(const aw_conv_spec *conv, const aw_taps *taps, aw_patch_steps steps, int bundle,
+                  aw_tap_tables *tables) {
     aw_gather gather = aw_gather_of(conv);
     for (int number = 0; number < taps->phases; number++) {
         aw_phase *phase = &tables->phases[number];
@@ -142,7 +145,7 @@ void aw_taps_fill(const aw_conv_spec *conv, const aw_taps *taps, int64_t pitch, 
         for (set[0] = 0; set[0] < axis[0].sets; set[0]++)
             for (set[1] = 0; set[1] < axis[1].sets; set[1]++)
                 for (set[2] = 0; set[2] < axis[2].sets; set[2]++)
-                    add_slab(conv, axis, set, pitch, layer_pitch, phase->end_slab++, tables);
+                    add_slab(conv, axis, set, steps, phase->end_slab++, tables);
         link_taps(phase, bundle, tables);
     }
 }

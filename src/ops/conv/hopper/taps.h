@@ -13,6 +13,7 @@
 typedef struct aw_tap_axis {
     int64_t outputs, step; /* the most outputs of a phase, and the input positions between them */
     int64_t origin;        /* the input position of the first tap, for output 0 */
+    int64_t skip;          /* the most that a slab's origin lies past a multiple of 8 */
     int64_t border;        /* the largest shift of a tap */
     int64_t period; /* the least distance between images laid end to end, sharing their padding */
 } aw_tap_axis;
@@ -32,9 +33,14 @@ bool aw_taps_count(const aw_conv_spec *conv, int shared_axes, aw_taps *taps);
  * layers. False where that joins no slabs. */
 bool aw_taps_layer(const aw_conv_spec *conv, aw_taps *taps);
 
-/* `pitch` and `layer_pitch` are the slots between a patch's rows, and between its layers (0 where
- * it has one). A bundle has at most `bundle` taps. `tables` starts as zeros. */
-void aw_taps_fill(const aw_conv_spec *conv, const aw_taps *taps, int64_t pitch, int64_t layer_pitch,
-                  int bundle, aw_tap_tables *tables);
+/* The bytes of a patch between its rows, between its outputs, and between its layers. Where rows
+ * start on a multiple of 8 pixels, `skipped` lie between those before the origin; else it is 0. */
+typedef struct aw_patch_steps {
+    int64_t row, output, layer, skipped;
+} aw_patch_steps;
+
+/* A bundle has at most `bundle` taps. `tables` starts as zeros. */
+void aw_taps_fill(const aw_conv_spec *conv, const aw_taps *taps, aw_patch_steps steps, int bundle,
+                  aw_tap_tables *tables);
 
 #endif

@@ -39,6 +39,10 @@ DEVICE tile tile_at(const aw_gather_args *args, u32 number) {
     return t;
 }
 
+DEVICE u32 slot_of_pixel(const aw_patch_args *patch, int block, int pixel) {
+    return patch->block_start[block] + pixel / 8 * patch->group_step + pixel % 8;
+}
+
 /* In outputs of a phase. */
 typedef struct row_place {
     int sample, z, y;

@@ -4,9 +4,6 @@
 #include "ops/conv/hopper/cost.h"
 #include "ops/conv/hopper/pipeline.h"
 #include "ops/conv/hopper/wgrad_arguments.h"
-#include "tile/family.h"
-
-#include <math.h>
 
 /* The first four parameters, which are compiled in. */
 static const aw_config variants[] = {
@@ -51,20 +48,10 @@ static double microseconds(const aw_conv_spec *given, const aw_wgrad_source *fro
         value[WARPGROUPS] * AW_WGRAD_ROWS * value[COLUMNS] * (direct ? 2 : 4) /
         (value[SLOT_BYTES] == 32 ? aw_hopper.wgrad_narrow_store_rate : aw_hopper.wgrad_store_rate);
     double stages = (double)aw_ceil_div(cut->tiles, value[SPLITS]);
-    double block = stages * aw_overlapped(multiply, fetch) + store;
-    aw_conv_result result = aw_conv_result_of(given);
-    double partial_bytes = (double)aw_conv_result_elements(&result) * value[SPLITS] * sizeof(float);
-    double sum = direct ? 0
-                        : aw_hopper.wgrad_sum_microseconds + aw_hopper.wgrad_sum_passes *
-                                                                 partial_bytes /
-                                                                 aw_bytes_per_microsecond(device);
-    double rounds = ceil(blocks / device->processors);
-    double problem_bytes = aw_problem_bytes(&from->conv);
-    double rereads = fmax(blocks * stages * (double)cut->stage_bytes - problem_bytes, 0);
-    /* Nothing overlaps the last store. */
-    return aw_hopper.wgrad_start_microseconds + sum + store / aw_hopper.cycles_per_microsecond +
-           aw_run_microseconds(rounds * block - store,
-                               problem_bytes + aw_hopper.wgrad_reread_share * rereads, device) +
+    aw_split_gradient run = {blocks,  value[SPLITS],
+                             !direct, stages * aw_overlapped(multiply, fetch),
+                             store,   stages * (double)cut->stage_bytes};
+    return aw_split_gradient_microseconds(&from->conv, device, run) +
            aw_two_copies(from->copies_x ? aw_relayout_microseconds(&from->x_copy, device) : 0,
                          from->copies_dy ? aw_relayout_microseconds(&from->dy_copy, device) : 0);
 }
@@ -82,15 +69,10 @@ static void offer_divisions(const aw_conv_spec *given, const aw_wgrad_source *fr
         if ((value[ROW_BLOCKS] - 1) * AW_WGRAD_ROWS >= conv->out_channels ||
             !aw_wgrad_divide(conv, value, device, &cut))
             continue;
-        /* The fewest splits, one round of blocks, or enough rounds that the last, partial one
-         * matters little. */
-        value[SPLITS] = 0;
-        for (int64_t rounds = 0; rounds <= 3; rounds += rounds + 1) {
-            int64_t splits = aw_max(aw_min(rounds * device->processors / cut.blocks, cut.tiles),
-                                    aw_ceil_div(cut.tiles, AW_LONGEST_SUM / cut.steps));
-            if (splits == value[SPLITS] || (rounds > 1 && cut.blocks * 4 < device->processors))
-                continue;
-            value[SPLITS] = (int32_t)splits;
+        int64_t splits[AW_SPLIT_CHOICES];
+        int count = aw_split_choices(cut.blocks, cut.tiles, cut.steps, device, splits);
+        for (int i = 0; i < count; i++) {
+            value[SPLITS] = (int32_t)splits[i];
             aw_offer_in_order(offers,
                               (aw_offer){config, microseconds(given, from, value, &cut, device)});
         }

@@ -85,6 +85,7 @@
     X(picked_step, 120)                                                                            \
     X(picked_row, 1.5)                                                                             \
     X(planar_step, 130)                                                                            \
+    X(planar_stage, 100)                                                                           \
     X(planar_fill_share, 0.7)                                                                      \
     X(planar_fetch_factor, 1.2)                                                                    \
     X(planar_row, 1.6)                                                                             \

@@ -8,7 +8,7 @@
 #include <math.h>
 
 enum { GROUP = 8, STEP_BYTES = 32, LARGEST_X_BOX = 1 << 16 /* offsets have 16 bits */ };
-enum { FIXED_BYTES = AW_RING_BARRIER_BYTES + AW_PLANAR_PLACES_BYTES };
+enum { LEAST_STAGES = 3, FIXED_BYTES = AW_RING_BARRIER_BYTES + AW_PLANAR_PLACES_BYTES };
 
 static int64_t element_bytes(const aw_conv_spec *conv) {
     return (int64_t)aw_dtype_size(conv->dtype);
@@ -107,7 +107,7 @@ static double try_tile(const aw_conv_spec *conv, const int32_t *value, int64_t m
 bool aw_planar_divide(const aw_conv_spec *conv, const int32_t *value, const aw_device_info *device,
                       aw_planar_division *cut) {
     const aw_conv_axis *x = &conv->axis[2];
-    int64_t most_bytes = (device->shared_bytes - FIXED_BYTES) / value[STAGES];
+    int64_t most_bytes = (device->shared_bytes - FIXED_BYTES) / LEAST_STAGES;
     int64_t unit = INT64_C(2) * STEP_BYTES / element_bytes(conv),
             longest = AW_PLANAR_MAX_STEPS / 2 * unit;
     aw_planar_division tile = {.skipped =

@@ -7,7 +7,7 @@
 #include "plan/solver.h"
 
 /* The parameters. The first three are compiled in. */
-enum { COLUMNS, WARPGROUPS, BLOCKS, FILTER_ROWS, STAGES, SPLITS };
+enum { COLUMNS, WARPGROUPS, BLOCKS, FILTER_ROWS, SPLITS };
 
 typedef struct aw_planar_division {
     int64_t channels, channel_blocks, row_blocks, column_tiles;
@@ -19,8 +19,7 @@ typedef struct aw_planar_division {
 /* Refuses tensors that bulk copies cannot read along their pixels. */
 aw_status aw_planar_reads(const aw_conv_spec *conv);
 
-/* Chooses the tile with the least waste that leaves room for value[STAGES]. False where none does.
- */
+/* Chooses the tile with the least waste. False where none fits. */
 bool aw_planar_divide(const aw_conv_spec *conv, const int32_t *value, const aw_device_info *device,
                       aw_planar_division *cut);
 

@@ -8,8 +8,6 @@
 
 #include <math.h>
 
-enum { FEWEST_STAGES = 3, MOST_STAGES = 5 };
-
 /* The parameters that are compiled in. */
 static const aw_config variants[] = {
     {{32, 3, 1}}, {{32, 3, 3}},  {{64, 2, 1}},  {{64, 3, 1}},  {{64, 2, 2}},
@@ -29,7 +27,8 @@ static double microseconds(const aw_conv_spec *conv, const int32_t *value,
     double products = value[WARPGROUPS] * value[BLOCKS];
     double step = products * aw_picked_cycles(value[COLUMNS], conv->dtype, conv->axis[2].stride);
     double multiply = (double)cut->steps * aw_overlapped(step, aw_hopper.planar_step) +
-                      aw_hopper.planar_fill_share * bytes / aw_hopper.shared_rate;
+                      aw_hopper.planar_fill_share * bytes / aw_hopper.shared_rate +
+                      aw_hopper.planar_stage;
     double rows = (double)(cut->dy_boxes * value[COLUMNS] + cut->box_rows * cut->channels);
     double fetch =
         aw_overlapped(aw_hopper.planar_fetch_factor * aw_fetch_cycles(bytes, blocks, device),
@@ -49,21 +48,17 @@ static double microseconds(const aw_conv_spec *conv, const int32_t *value,
                             .fetched_bytes = tiles * bytes});
 }
 
-/* Shorter stages are offered only where they make another tile. */
-static void offer_divisions(const aw_conv_spec *conv, aw_config config,
-                            const aw_device_info *device, aw_offers *offers) {
-    int32_t *value = config.value;
-    int64_t stage_bytes = 0, splits[AW_SPLIT_CHOICES];
+static void offer_splits(const aw_conv_spec *conv, aw_config config, const aw_device_info *device,
+                         aw_offers *offers) {
+    int64_t splits[AW_SPLIT_CHOICES];
     aw_planar_division cut;
-    for (value[STAGES] = FEWEST_STAGES; value[STAGES] <= MOST_STAGES; value[STAGES] += 2) {
-        if (!aw_planar_divide(conv, value, device, &cut) || cut.stage_bytes == stage_bytes)
-            return;
-        stage_bytes = cut.stage_bytes;
-        int count = aw_split_choices(cut.blocks, cut.tiles, cut.steps, device, splits);
-        for (int i = 0; i < count; i++) {
-            value[SPLITS] = (int32_t)splits[i];
-            aw_offer_in_order(offers, (aw_offer){config, microseconds(conv, value, &cut, device)});
-        }
+    if (!aw_planar_divide(conv, config.value, device, &cut))
+        return;
+    int count = aw_split_choices(cut.blocks, cut.tiles, cut.steps, device, splits);
+    for (int i = 0; i < count; i++) {
+        config.value[SPLITS] = (int32_t)splits[i];
+        aw_offer_in_order(offers,
+                          (aw_offer){config, microseconds(conv, config.value, &cut, device)});
     }
 }
 
@@ -87,7 +82,7 @@ static aw_status offer(const aw_problem *problem, const aw_device_info *device, 
             continue;
         for (int64_t rows = 1; rows <= height; rows += aw_max(height - 1, 1)) {
             config.value[FILTER_ROWS] = (int32_t)rows;
-            offer_divisions(&conv, config, device, offers);
+            offer_splits(&conv, config, device, offers);
         }
     }
     return offers->count ? AW_OK : AW_REFUSE("the filter is too wide, or no band of rows fits");
@@ -142,7 +137,7 @@ const aw_solver aw_conv_hopper_planar_solver = {
     .name = "hopper_planar",
     .revision = 1,
     .gpu = true,
-    .parameters = {"columns", "warpgroups", "blocks", "filter_rows", "stages", "splits"},
+    .parameters = {"columns", "warpgroups", "blocks", "filter_rows", "splits"},
     .offer = offer,
     .build = build,
     .kernels = kernels,

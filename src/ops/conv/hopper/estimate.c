@@ -103,7 +103,8 @@ static double picking_cycles(const workload *w) {
     double filling =
         aw_hopper.picked_fill_share * bytes / aw_hopper.shared_rate * 128 / aw_max(v->columns, 128);
     return aw_hopper.tile + filling +
-           w->taps * v->slot_bytes / 32 * aw_overlapped(step, aw_hopper.picked_step);
+           w->taps * (aw_hopper.picked_tap +
+                      v->slot_bytes / 32.0 * aw_overlapped(step, aw_hopper.picked_step));
 }
 
 static double multiply_cycles(const workload *w) {
@@ -138,10 +139,13 @@ static double patch_cycles(const workload *w) {
                (w->variant->staging == AW_STAGE_PIXEL_BOXES ? aw_hopper.pixel_box : aw_hopper.box);
 }
 
-/* The share of each cache line that a box of channels touches and does not use. */
+/* The share of each cache line that a box touches and does not use. */
 static double unused_line_share(const workload *w) {
     const aw_conv_spec *conv = &w->source->conv;
     int64_t pitch_bytes = w->source->gather.input->space[2] * (int64_t)aw_dtype_size(conv->dtype);
+    if (w->variant->staging == AW_STAGE_PICKED_ROWS)
+        return aw_hopper.picked_row_bytes /
+               (double)(w->layout->patch.box_width * w->layout->request.element_bytes);
     if (w->variant->staging != AW_STAGE_CHANNEL_BOXES || pitch_bytes <= w->variant->slot_bytes)
         return 0;
     return 1 - w->variant->slot_bytes / (pitch_bytes % w->variant->slot_bytes ? 256.0 : 128.0);
@@ -183,29 +187,54 @@ static double copies_microseconds(const workload *w, const aw_device_info *devic
     return aw_two_copies(input, aw_relayout_microseconds(&source->weight_copy, device));
 }
 
-/* Each tile of rows goes through all the pixels, of which the cache keeps only so many. */
-static double swapped_rereads(const workload *w, const aw_device_info *device) {
-    double bytes = (double)w->source->gather.out_channels * (double)aw_channel_bytes(w->source);
-    return (double)(w->layout->patch.tiles - 1) * bytes *
-           fmin(bytes / (double)device->cache_bytes * aw_hopper.swapped_miss_share, 1);
-}
-
-/* What memory moves, and the time that it idles for, as bytes. Further tiles of columns read the
- * input again, and not always from the cache. Their loads also repeat each other, so that fewer
- * different bytes are on their way. The first loads and the last stores overlap nothing. */
-static double memory_bytes(const workload *w, const aw_device_info *device) {
+/* The next two give what reading the input takes from memory beyond its own size: further bytes,
+ * and idle time as bytes. Further tiles of columns read it again, and not always from the cache.
+ * Their loads also repeat each other, so that fewer different bytes are on their way. */
+static double input_excess(const workload *w) {
     const aw_gather_memory *memory = w->memory;
-    double bytes = aw_problem_bytes(&w->source->conv);
-    double ends = bytes * fmin(device->processors / w->tiles, 1) * aw_hopper.end_share;
-    if (w->source->swapped)
-        return bytes + ends + swapped_rereads(w, device);
     double column_tiles = (double)w->source->gather.out_channels / w->columns;
-    double input = w->tiles * w->slabs * w->layout->patch.fetched_bytes / column_tiles;
+    double bytes = w->tiles * w->slabs * w->layout->patch.fetched_bytes / column_tiles;
     double ahead = w->turns ? memory->landing.stages * memory->landing.stage_bytes
                             : (memory->inputs.stages - 1) * w->layout->patch.fetched_bytes;
-    double again = (column_tiles - 1) * aw_hopper.reread_share +
-                   unused_line_share(w) * aw_hopper.line_miss_share;
-    return bytes + ends + input * (again + aw_hopper.bytes_ahead * fmin(column_tiles, 4) / ahead);
+    return bytes * ((column_tiles - 1) * aw_hopper.reread_share +
+                    unused_line_share(w) * aw_hopper.line_miss_share +
+                    aw_hopper.bytes_ahead * fmin(column_tiles, 4) / ahead);
+}
+
+/* Here each tile of rows goes through all the pixels, of which the cache keeps only so many. */
+static double swapped_input_excess(const workload *w, const aw_device_info *device) {
+    const aw_ring_args *ring = &w->memory->weights;
+    double bytes = (double)w->source->gather.out_channels * (double)aw_channel_bytes(w->source);
+    double missed = fmin(bytes / (double)device->cache_bytes * aw_hopper.swapped_miss_share, 1);
+    return bytes * ((double)(w->layout->patch.tiles - 1) * missed +
+                    aw_hopper.swapped_bytes_ahead / (ring->stages * ring->stage_bytes));
+}
+
+/* A sector that two stores share may have to be read in between. */
+static double output_excess(const workload *w) {
+    const aw_gather *gather = &w->source->gather;
+    const aw_conv_view *output = gather->output;
+    int64_t element_bytes = w->layout->request.element_bytes;
+    bool along_pixels = output->channel != 1;
+    int64_t run = along_pixels
+                      ? aw_min(w->layout->patch.width, AW_BLOCK_ROWS) * w->source->cell_sides[2]
+                      : w->variant->columns;
+    int64_t steps = along_pixels ? w->layout->patch.width | output->channel | output->space[1]
+                                 : output->space[2];
+    if (steps * element_bytes % 32 == 0)
+        return 0;
+    double pixels = (double)(w->source->conv.batch * gather->out_size[0] * gather->out_size[1] *
+                             gather->out_size[2]);
+    return pixels * (double)(w->source->conv.groups * gather->out_channels) / (double)run *
+           (w->layout->parks ? aw_hopper.parked_run_bytes : aw_hopper.stored_run_bytes);
+}
+
+/* The first loads and the last stores overlap nothing. */
+static double memory_bytes(const workload *w, const aw_device_info *device) {
+    return aw_problem_bytes(&w->source->conv) *
+               (1 + fmin(device->processors / w->tiles, 1) * aw_hopper.end_share) +
+           (w->source->swapped ? swapped_input_excess(w, device) : input_excess(w)) +
+           output_excess(w);
 }
 
 double aw_gather_microseconds(const aw_gather_variant *variant, const aw_gather_source *source,

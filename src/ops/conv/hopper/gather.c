@@ -90,7 +90,6 @@ static const aw_gather_variant variants[] = {
     {32, 2, 128, PICKED},
     {64, 2, 128, PICKED},
     {128, 2, 128, PICKED},
-    {256, 1, 64, PICKED},
     {64, 2, 64, PICKED},
     {128, 2, 64, PICKED},
     {160, 2, 64, PICKED},

@@ -30,9 +30,10 @@ static double microseconds(const aw_conv_spec *conv, const int32_t *value,
                       aw_hopper.planar_fill_share * bytes / aw_hopper.shared_rate +
                       aw_hopper.planar_stage;
     double rows = (double)(cut->dy_boxes * value[COLUMNS] + cut->box_rows * cut->channels);
-    double fetch =
-        aw_overlapped(aw_hopper.planar_fetch_factor * aw_fetch_cycles(bytes, blocks, device),
-                      aw_hopper.planar_row * rows);
+    double fetch = aw_overlapped(
+        aw_hopper.planar_fetch_factor *
+            aw_fetch_cycles(bytes + aw_hopper.planar_row_bytes * rows, blocks, device),
+        aw_hopper.planar_row * rows);
     double stages = fmin(floor((double)device->shared_bytes / bytes), AW_MAX_STAGES);
     fetch = aw_overlapped(fetch, aw_hopper.planar_latency / (stages - 1));
     double tiles = (double)aw_ceil_div(cut->tiles, value[SPLITS]);
@@ -45,7 +46,7 @@ static double microseconds(const aw_conv_spec *conv, const int32_t *value,
                                 tiles * aw_overlapped(multiply, fetch) + aw_hopper.planar_start,
                             .store_cycles = products * 64 * value[COLUMNS] * sizeof(float) /
                                             aw_hopper.planar_store_rate,
-                            .fetched_bytes = tiles * bytes});
+                            .fetched_bytes = tiles * (bytes + aw_hopper.planar_row_bytes * rows)});
 }
 
 static void offer_splits(const aw_conv_spec *conv, aw_config config, const aw_device_info *device,
@@ -53,6 +54,9 @@ static void offer_splits(const aw_conv_spec *conv, aw_config config, const aw_de
     int64_t splits[AW_SPLIT_CHOICES];
     aw_planar_division cut;
     if (!aw_planar_divide(conv, config.value, device, &cut))
+        return;
+    /* A few of many channels would meet in the banks, and scatter their sums. */
+    if (config.value[FILTER_ROWS] > 1 && cut.channels < aw_min(conv->in_channels, 8))
         return;
     int count = aw_split_choices(cut.blocks, cut.tiles, cut.steps, device, splits);
     for (int i = 0; i < count; i++) {

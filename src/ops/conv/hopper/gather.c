@@ -223,7 +223,7 @@ static aw_status check_epilogue(const aw_conv_spec *conv) {
     if (aw_conv_has(&conv->residual) && memcmp(&output, &residual, sizeof output) != 0)
         return AW_REFUSE("the residual's strides differ from the output's");
     if (aw_conv_has(&conv->bias) && conv->alpha != 1)
-        return AW_REFUSE("sums start as the bias, which needs alpha 1, got %g", conv->alpha);
+        return AW_REFUSE("the bias is added before alpha, which must be 1, got %g", conv->alpha);
     return AW_OK;
 }
 

@@ -5,7 +5,7 @@
  * reads from. Weights stream past in bundles of a few taps. Blocks are persistent, and their waves
  * have fixed roles: two warpgroups multiply and store, one wave fetches weights, one fetches input,
  * and the rest turn channels-first input round, or send parked output. Input that only words can
- * fetch takes a further warpgroup.
+ * fetch takes a further warpgroup. Input that the warpgroups pick from needs no turning.
  */
 #include "ops/conv/hopper/multiply.cuh"
 
@@ -21,6 +21,7 @@
 #define PRODUCER_REGISTERS                                                                         \
     (TURNS || WORDS ? 256 - CONSUMER_REGISTERS : 504 - 2 * CONSUMER_REGISTERS)
 
+#include "ops/conv/hopper/stage.cuh"
 #include "ops/conv/hopper/store.cuh"
 #include "ops/conv/hopper/turn.cuh"
 

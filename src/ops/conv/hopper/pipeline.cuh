@@ -95,6 +95,12 @@ DEVICE u64 descriptor_at(u64 form, u32 address, u32 constant_offset) {
     return (form >> 32 << 32) | ((u32)form + (address >> 4) + (constant_offset >> 4));
 }
 
+DEVICE void pin_blocks(float sums[][WGMMA_COLUMNS / 2], int blocks) {
+    UNROLL for (int block = 0; block < blocks; block++) {
+        pin_sums(sums[block]);
+    }
+}
+
 typedef struct alignas(8) sum_pair {
     float low, high;
 } sum_pair;

@@ -1,12 +1,10 @@
-/* The producers of gather.cu: they fill one stage with weights, or with a patch of input. */
+/* The producers of gather.cu: they fill stages with weights, and with patches of input. */
 #ifndef AW_OPS_CONV_HOPPER_STAGE_CUH
 #define AW_OPS_CONV_HOPPER_STAGE_CUH
 
 #include "ops/conv/hopper/pipeline.cuh"
 #include "ops/conv/hopper/tile.cuh"
 #include "ops/conv/hopper/words.cuh"
-
-#define TAP_BYTES (COLUMNS * SLOT_BYTES)
 
 /* By one wave, a tap to a lane. Transposed weights come in panels of 64 columns. */
 DEVICE void stage_weights(const aw_gather_args *args, const tile *t, int channel, int first_tap,
@@ -120,4 +118,46 @@ DEVICE void fetch_patch(const aw_gather_args *args, const tile *t, int channel, 
 }
 
 #endif
+
+/* A pointwise filter has a stage for every few hundred cycles of products, so these two loops
+ * keep their chains of dependent instructions short. */
+DEVICE void fetch_weights(const aw_gather_args *args) {
+    cursor at = cursor_at(0);
+    prefetch_tensor_map(&args->weight_map);
+    FOR_EACH_TILE(number) {
+        tile t = tile_at(args, number);
+        int first_tap = args->tables.phases[t.phase].first_tap, tap = first_tap;
+        int channel = t.first_channel, left = bundles_of(args, &t);
+        int taps = (int)args->tables.taps[tap].bundled;
+        if (number == block_x())
+            join_block();
+        ROLLED for (; left; left--) {
+            int next = (int)args->tables.taps[tap + taps - 1].next;
+            stage_weights(args, &t, channel, tap, taps, at);
+            advance(&args->memory.weights, &at);
+            channel += next == first_tap ? SLOT_CHANNELS : 0;
+            taps = (int)args->tables.taps[tap = next].bundled;
+        }
+        if (args->memory.resident)
+            break;
+    }
+}
+
+DEVICE void fetch_inputs(const aw_gather_args *args) {
+    cursor at = cursor_at(0);
+    if (STAGING != AW_STAGE_PIXEL_WORDS)
+        prefetch_tensor_map(&args->input_map);
+    FOR_EACH_TILE(number) {
+        tile t = tile_at(args, number);
+        box_place own = place_of_box(args, &t, lane_id());
+        if (number == block_x())
+            join_block();
+        FOR_EACH_PATCH(t, channel, slab) {
+            fetch_patch(args, &t, channel, &args->tables.slabs[slab], own, &at);
+        }
+    }
+    if (STAGING == AW_STAGE_PIXEL_WORDS)
+        finish_words();
+}
+
 #endif

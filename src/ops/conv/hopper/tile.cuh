@@ -7,6 +7,7 @@
 #include "tile/element.cuh"
 
 #define SLOT_CHANNELS (SLOT_BYTES / ELEMENT_BYTES)
+#define TAP_BYTES (COLUMNS * SLOT_BYTES)
 #define SUMS (COLUMNS / 2) /* of one thread for one block */
 #define PANEL_COLUMNS AW_PANEL_COLUMNS(COLUMNS)
 #define PANELS (COLUMNS / PANEL_COLUMNS)
@@ -37,6 +38,22 @@ DEVICE tile tile_at(const aw_gather_args *args, u32 number) {
     t.first_channel = t.split * args->channels_per_split;
     t.end_channel = MIN(t.first_channel + args->channels_per_split, args->in_channels);
     return t;
+}
+
+/* Every role walks the tiles, and the patches of a tile, in this order. */
+#define FOR_EACH_TILE(number)                                                                      \
+    ROLLED for (u32 number = block_x(); number < args->tiles; number += args->blocks)
+#define FOR_EACH_PATCH(t, channel, slab)                                                           \
+    ROLLED for (int channel = (t).first_channel; channel < (t).end_channel;                        \
+                channel += SLOT_CHANNELS)                                                          \
+        ROLLED for (int slab = (t).first_slab; slab < (t).end_slab; slab++)
+
+DEVICE int chunks_of(const tile *t) {
+    return (int)CEIL_DIV((u32)(t->end_channel - t->first_channel), SLOT_CHANNELS);
+}
+
+DEVICE int bundles_of(const aw_gather_args *args, const tile *t) {
+    return args->tables.phases[t->phase].bundles * chunks_of(t);
 }
 
 DEVICE u32 slot_of_pixel(const aw_patch_args *patch, int block, int pixel) {

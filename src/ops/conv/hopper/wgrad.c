@@ -161,7 +161,7 @@ static aw_status build(const aw_problem *problem, const aw_device_info *device,
     aw_step step = {
         .kernel = kernel_of(value, given->dtype),
         .shape = {.grid = {(uint32_t)(cut.blocks * value[SPLITS]), 1, 1},
-                  .threads = AW_WGRAD_THREADS(value[WARPGROUPS], value[PIXELS_INNER]),
+                  .threads = AW_WGRAD_THREADS(value[WARPGROUPS]),
                   .shared_bytes = (uint32_t)args.ring.barrier_offset + AW_RING_BARRIER_BYTES,
                   .early_start = true},
         .arguments = &args,

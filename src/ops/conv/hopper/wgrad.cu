@@ -25,6 +25,7 @@
 #include "ops/conv/hopper/words.cuh"
 #include "tile/divide.cuh"
 
+#define FETCHING_WAVES 4 /* the ring has at least as many stages */
 #define PANEL_CHANNELS (SLOT_BYTES / ELEMENT_BYTES)
 #define PANELS (COLUMNS / PANEL_CHANNELS)
 
@@ -77,7 +78,7 @@ DEVICE void fetch(const aw_wgrad_args *args, const work *w, int wave) {
     cursor at = cursor_at(wave);
     prefetch_tensor_map(wave % 2 ? &args->x_map : &args->dy_map);
     join_block();
-    ROLLED for (int tile = wave; tile < w->tiles; tile += AW_FETCHING_WAVES) {
+    ROLLED for (int tile = wave; tile < w->tiles; tile += FETCHING_WAVES) {
         u32 number = w->first_tile + tile;
         int position[3];
         position[2] = (int)take_digit(&number, args->strips) * args->width;
@@ -94,7 +95,7 @@ DEVICE void fetch(const aw_wgrad_args *args, const work *w, int wave) {
                 stage_address(&args->ring, at) + offset, of_x ? &args->x_map : &args->dy_map, full,
                 channels_inner ? channel : position[2], channels_inner ? position[2] : channel,
                 position[1], position[0], (int)number * args->samples, streams);
-        UNROLL for (int i = 0; i < AW_FETCHING_WAVES; i++) {
+        UNROLL for (int i = 0; i < FETCHING_WAVES; i++) {
             advance(&args->ring, &at);
         }
     }
@@ -238,7 +239,7 @@ DEVICE void store_partial(const aw_wgrad_args *args, const work *w, int row_bloc
     }
 }
 
-KERNEL(AW_WGRAD_THREADS(WARPGROUPS, PIXELS_INNER), 1)
+KERNEL(AW_WGRAD_THREADS(WARPGROUPS), 1)
 hopper_wgrad(const IN_PLACE aw_wgrad_args args) {
     int wave = uniform(wave_id());
     u32 warpgroup = wave / 4;

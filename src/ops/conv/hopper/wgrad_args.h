@@ -8,16 +8,14 @@
 
 #define AW_WGRAD_ROWS 64      /* the output channels of one warpgroup */
 #define AW_WGRAD_MAX_STEPS 16 /* of 16 pixels, in a stage */
-#define AW_FETCHING_WAVES 4
 
 /* The kernel's PIXELS_INNER, unless 0: the operands that are read in place as channels first. */
 #define AW_BOTH_PIXELS_INNER 1
 #define AW_DY_PIXELS_INNER 2
 #define AW_BOTH_IN_WORDS 3
 
-#define AW_WGRAD_THREADS(warpgroups, pixels_inner)                                                 \
-    ((warpgroups)*AW_WARPGROUP +                                                                   \
-     ((pixels_inner) == AW_BOTH_IN_WORDS ? AW_COPYING_WAVES : AW_FETCHING_WAVES) * 32)
+/* A further warpgroup fetches. */
+#define AW_WGRAD_THREADS(warpgroups) (((warpgroups) + 1) * AW_WARPGROUP)
 
 typedef struct aw_wgrad_args {
     aw_tensor_map x_map, dy_map;

@@ -6,6 +6,7 @@
 #include "ops/common/walk.cuh"
 #include "ops/conv/hopper/fused/fused_args.h"
 #include "ops/conv/hopper/multiply.cuh"
+#include "ops/conv/hopper/stage.cuh"
 #include "tile/activation.cuh"
 
 #define SLOT_CHUNKS (SLOT_BYTES / CHUNK_BYTES)

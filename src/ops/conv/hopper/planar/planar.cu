@@ -126,19 +126,13 @@ DEVICE void pick_step(const picker *own, u32 box, u32 both_places, picked next[B
     }
 }
 
-DEVICE void pin_block(float sums[BLOCKS][SUMS]) {
-    UNROLL for (int block = 0; block < BLOCKS; block++) {
-        pin_sums(sums[block]);
-    }
-}
-
 /* A step is picked while the two before it are multiplied. */
 DEVICE void multiply(const aw_planar_args *args, int tiles, float sums[BLOCKS][SUMS]) {
     picker own = picker_of(args);
     const u32 *own_places = (const u32 *)places(args) + lane_id() % 4;
     u32 words[2][BLOCKS][4], ahead[2] = {own_places[0], own_places[4]}, previous = 0;
     cursor at = cursor_at(0);
-    pin_block(sums);
+    pin_blocks(sums, BLOCKS);
     ROLLED do {
         int box = stage_offset(&args->ring, at) + args->dy_boxes * DY_BOX_BYTES, step = 0;
         wait_until_full(&args->ring, at);
@@ -173,7 +167,7 @@ DEVICE void multiply(const aw_planar_args *args, int tiles, float sums[BLOCKS][S
     while (--tiles)
         ;
     wgmma_wait(0);
-    pin_block(sums);
+    pin_blocks(sums, BLOCKS);
 }
 
 DEVICE void store_partial(const aw_planar_args *args, const work *w,

@@ -94,8 +94,6 @@ static bool set_rows(const aw_patch_request *request, aw_patch *patch) {
 static void consider(search *found, aw_patch patch, bool may_stack) {
     const aw_patch_request *request = found->request;
     const aw_tap_axis *y = &request->taps->axis[1], *x = &request->taps->axis[2];
-    if (!set_rows(request, &patch))
-        return;
     int64_t planes = request->batch * request->taps->axis[0].outputs;
     int64_t apart = planes * aw_ceil_div(y->outputs, patch.height);
     int64_t stacked = aw_ceil_div((planes - 1) * y->period + y->outputs, patch.height);
@@ -103,6 +101,9 @@ static void consider(search *found, aw_patch patch, bool may_stack) {
     patch.period = patch.stacked ? y->period : apart / planes * patch.height;
     patch.strips = aw_ceil_div(x->outputs, patch.width);
     patch.tiles = patch.strips * (patch.stacked ? stacked : apart);
+    if ((double)patch.tiles * request->blocks * AW_BLOCK_ROWS >= found->cost ||
+        !set_rows(request, &patch))
+        return;
     patch.vector = aw_store_vector(request->vector | patch.width |
                                    (patch.arrangement == AW_RUNNING ? patch.pitch : 0));
     set_box_rows(request, &patch);
@@ -137,7 +138,8 @@ static int64_t strip_multiple(const aw_patch_request *request) {
                                                       : 1;
 }
 
-static void try_running(search *found, int64_t strips, int64_t multiple) {
+/* Gives the bits of its width and pitch together, or 0 where it is too wide. */
+static int64_t try_running(search *found, int64_t strips, int64_t multiple) {
     const aw_patch_request *request = found->request;
     const aw_tap_axis *x = &request->taps->axis[2];
     int64_t slots = (int64_t)request->blocks * AW_BLOCK_ROWS;
@@ -145,11 +147,12 @@ static void try_running(search *found, int64_t strips, int64_t multiple) {
     aw_patch patch = {.arrangement = AW_RUNNING,
                       .width = aw_round_up(aw_ceil_div(x->outputs, strips), multiple)};
     if (patch.width > slots)
-        return;
+        return 0;
     int64_t pitch = strips == 1 ? aw_max(x->period, patch.width) : patch.width + x->border;
     set_pitch(request, &patch, aw_round_up(pitch, multiple));
     patch.height = (slots - patch.width) / patch.pitch + 1;
     consider(found, patch, true);
+    return patch.width | patch.pitch;
 }
 
 bool aw_patch_of_runs(const aw_patch_request *request, aw_patch *patch) {
@@ -185,9 +188,10 @@ bool aw_patch_choose(const aw_patch_request *request, aw_patch *patch) {
         int64_t strips = fewest * (1 + more);
         if (more && request->taps->axis[2].outputs < strips * GROUP)
             break;
-        try_running(&found, strips, 1);
+        int64_t sides = try_running(&found, strips, 1);
         for (int multiple = 2; multiple <= request->vector; multiple *= 4)
-            try_running(&found, strips, multiple);
+            if (sides % multiple)
+                sides = try_running(&found, strips, multiple);
     }
     *patch = found.best;
     return found.cost < INFINITY;

@@ -69,6 +69,15 @@ aw_gather_args aw_gather_arguments(const aw_gather_variant *variant, const aw_ga
     return args;
 }
 
+/* Its rows are the planes of so many channels, end to end. */
+static aw_tensor_map_desc planes_map(const aw_gather *gather, int64_t batch, int64_t channels,
+                                     int64_t width) {
+    aw_conv_view joined = *gather->input;
+    joined.channel *= AW_PLANE_BOXES;
+    return aw_word_map(&joined, batch, channels / AW_PLANE_BOXES, (int64_t[]){1, 1, joined.channel},
+                       width);
+}
+
 void aw_gather_bind_input(aw_step *step, aw_gather_args *args, const aw_gather_variant *variant,
                           const aw_conv_spec *conv) {
     aw_gather gather = aw_gather_of(conv);
@@ -77,19 +86,21 @@ void aw_gather_bind_input(aw_step *step, aw_gather_args *args, const aw_gather_v
         return;
     }
     bool channels_inner = variant->staging == AW_STAGE_CHANNEL_BOXES;
-    int64_t channels = conv->groups * gather.in_channels;
+    int64_t channels = conv->groups * gather.in_channels, width = args->patch.box_width;
+    int64_t box_channels = variant->slot_bytes / (int64_t)aw_dtype_size(conv->dtype);
     aw_tensor_map_desc map;
-    if (variant->staging == AW_STAGE_PICKED_ROWS) {
-        map =
-            aw_word_map(gather.input, conv->batch, channels, gather.in_size, args->patch.box_width);
+    if (variant->staging == AW_STAGE_PICKED_PLANES) {
+        map = planes_map(&gather, conv->batch, channels, width);
+        box_channels /= AW_PLANE_BOXES;
+    } else if (variant->staging == AW_STAGE_PICKED_ROWS) {
+        map = aw_word_map(gather.input, conv->batch, channels, gather.in_size, width);
     } else {
         map = aw_image_map(gather.input, conv->batch, channels, gather.in_size, channels_inner);
         map.swizzle_bytes =
             variant->staging == AW_STAGE_TURNED_BOXES ? 0 : (uint32_t)variant->slot_bytes;
-        aw_box_side(&map, channels_inner, args->patch.box_width,
-                    channels_inner ? args->in_step[2] : 1);
+        aw_box_side(&map, channels_inner, width, channels_inner ? args->in_step[2] : 1);
     }
-    aw_box_side(&map, !channels_inner, variant->slot_bytes / (int)aw_dtype_size(conv->dtype), 1);
+    aw_box_side(&map, !channels_inner, box_channels, 1);
     aw_box_side(&map, 2, args->patch.box_rows, args->in_step[1]);
     aw_step_bind_map(step, &args->input_map, gather.input->place, &map);
 }

@@ -37,6 +37,9 @@ static double direct_store_cycles(const workload *w) {
     switch (aw_gather_store(w->source, w->layout, w->splits)) {
     case AW_STORE_CHANNEL_CHUNKS:
         return aw_hopper.stored_in_chunks;
+    case AW_STORE_CHANNELS:
+        return w->source->gather.output->space[2] % 2 ? aw_hopper.stored_singly
+                                                      : aw_hopper.stored_in_pairs;
     case AW_STORE_PIXELS:
         return vector == 8   ? aw_hopper.stored_in_runs
                : vector == 2 ? aw_hopper.stored_in_pairs
@@ -108,7 +111,7 @@ static double picking_cycles(const workload *w) {
 }
 
 static double multiply_cycles(const workload *w) {
-    if (w->variant->staging == AW_STAGE_PICKED_ROWS)
+    if (AW_PICKS(w->variant->staging))
         return picking_cycles(w);
     double products = aw_hopper.tile + w->taps * (aw_tap_cycles(w->variant) + aw_hopper.tap) +
                       w->slabs * aw_hopper.slab;
@@ -131,6 +134,8 @@ static double patch_cycles(const workload *w) {
     if (w->variant->staging == AW_STAGE_PICKED_ROWS)
         return boxes * aw_hopper.box + rows * w->variant->slot_bytes /
                                            w->layout->request.element_bytes * aw_hopper.picked_row;
+    if (w->variant->staging == AW_STAGE_PICKED_PLANES)
+        return boxes * aw_hopper.box;
     if (w->variant->staging == AW_STAGE_PIXEL_WORDS)
         return boxes * aw_hopper.word_box;
     double skipped = rows * (double)(patch->box_width * (w->layout->taps.axis[2].step - 1));
@@ -218,15 +223,15 @@ static double output_excess(const workload *w) {
     bool along_pixels = output->channel != 1;
     int64_t run = along_pixels
                       ? aw_min(w->layout->patch.width, AW_BLOCK_ROWS) * w->source->cell_sides[2]
-                      : w->variant->columns;
+                  : w->layout->parks ? AW_PANEL_COLUMNS(w->variant->columns)
+                                     : 64;
     int64_t steps = along_pixels ? w->layout->patch.width | output->channel | output->space[1]
                                  : output->space[2];
-    if (steps * element_bytes % 32 == 0)
-        return 0;
     double pixels = (double)(w->source->conv.batch * gather->out_size[0] * gather->out_size[1] *
                              gather->out_size[2]);
-    return pixels * (double)(w->source->conv.groups * gather->out_channels) / (double)run *
-           (w->layout->parks ? aw_hopper.parked_run_bytes : aw_hopper.stored_run_bytes);
+    double elements = pixels * (double)(w->source->conv.groups * gather->out_channels);
+    double split = w->layout->parks ? aw_hopper.parked_run_bytes : aw_hopper.stored_run_bytes;
+    return steps * element_bytes % 32 ? elements * split / (double)run : 0;
 }
 
 /* The first loads and the last stores overlap nothing. */

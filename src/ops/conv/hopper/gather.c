@@ -16,7 +16,8 @@ enum {
     PIXELS = AW_STAGE_PIXEL_BOXES,
     TURNED = AW_STAGE_TURNED_BOXES,
     WORDS = AW_STAGE_PIXEL_WORDS,
-    PICKED = AW_STAGE_PICKED_ROWS
+    PICKED = AW_STAGE_PICKED_ROWS,
+    PLANES = AW_STAGE_PICKED_PLANES
 };
 
 /* Those that share a layout (blocks, slot and staging) are neighbours. */
@@ -93,6 +94,11 @@ static const aw_gather_variant variants[] = {
     {64, 2, 64, PICKED},
     {128, 2, 64, PICKED},
     {160, 2, 64, PICKED},
+
+    {256, 1, 128, PLANES},
+    {32, 2, 128, PLANES},
+    {64, 2, 128, PLANES},
+    {128, 2, 128, PLANES},
 };
 
 /* TF32 has no transposed operands, and gets the variants with full slots. */
@@ -140,7 +146,8 @@ static bool suits_channels(const aw_gather_variant *variant, const aw_gather_sou
                source->gather.out_size[2] >= 2 * AW_BLOCK_ROWS * variant->blocks;
     if (variant->columns > aw_max(3 * columns, 32) || variant->columns < aw_min(columns, 64))
         return false;
-    if (AW_STAGES_PIXELS(variant->staging)) /* an empty slot costs less than a copy */
+    if (AW_STAGES_PIXELS(variant->staging) ||
+        variant->staging == PLANES) /* an empty slot costs less than a copy */
         return true;
     if (variant->slot_bytes == 32)
         return bytes < 128 || source->conv.groups > 1;

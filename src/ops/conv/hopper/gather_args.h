@@ -13,18 +13,22 @@
 #define AW_STAGE_TURNED_BOXES 2  /* channels first, by bulk copies that waves then transpose */
 #define AW_STAGE_PIXEL_WORDS 3   /* as pixel boxes, where only words are aligned */
 #define AW_STAGE_PICKED_ROWS 4   /* channels first, by bulk copies that the consumers pick from */
+#define AW_STAGE_PICKED_PLANES                                                                     \
+    5 /* the same under a pointwise filter, where planes are misaligned */
+#define AW_PICKS(staging) ((staging) >= AW_STAGE_PICKED_ROWS)
 #define AW_STAGES_PIXELS(staging)                                                                  \
     ((staging) == AW_STAGE_PIXEL_BOXES || (staging) == AW_STAGE_PIXEL_WORDS)
 
-/* How sums leave where they are not parked. The first three round them straight away, and the
- * fourth writes TF32's results or a split's sums. The last two are for a residual, a beta and most
+/* How sums leave where they are not parked. The first four round them straight away, and the
+ * fifth writes TF32's results or a split's sums. The last two are for a residual, a beta and most
  * activations. */
 #define AW_STORE_CHANNEL_CHUNKS 0
-#define AW_STORE_PIXELS 1
-#define AW_STORE_ELEMENTS 2
-#define AW_STORE_FLOATS 3
-#define AW_FINISH_CHUNKS 4
-#define AW_FINISH_ELEMENTS 5
+#define AW_STORE_CHANNELS 1
+#define AW_STORE_PIXELS 2
+#define AW_STORE_ELEMENTS 3
+#define AW_STORE_FLOATS 4
+#define AW_FINISH_CHUNKS 5
+#define AW_FINISH_ELEMENTS 6
 
 #define AW_CONSUMING_WAVES 8
 #define AW_TURNING_WAVES 6
@@ -43,7 +47,12 @@
     ((staging) != AW_STAGE_PIXEL_BOXES && (staging) != AW_STAGE_TURNED_BOXES)
 
 /* Whether it has the registers to store a split's sums. */
-#define AW_SPLITS(staging) ((staging) != AW_STAGE_TURNED_BOXES && (staging) != AW_STAGE_PICKED_ROWS)
+#define AW_SPLITS(staging) ((staging) != AW_STAGE_TURNED_BOXES && !AW_PICKS(staging))
+
+/* Planes of any size are aligned alike in every eighth channel, so a box takes those of one
+ * remainder. Each pair of boxes starts some pixels earlier than the one before, for other banks. */
+#define AW_PLANE_BOXES 8
+#define AW_PLANE_LEAD(box) ((box) / 2 * 16)
 
 /* The outputs with one remainder by the stride, as in gather.h. */
 typedef struct aw_phase {

@@ -9,6 +9,7 @@
 
 #include <math.h>
 
+enum { FEW_CHANNELS = 16 }; /* which leave faster straight from the registers */
 enum { LEAST_LANDING_STAGES = 3, SPARE_BYTES = 128, LARGEST_BUNDLE = 32 /* a tap to a lane */ };
 enum {
     LEAST_INPUT_BYTES = 80 << 10,
@@ -19,6 +20,17 @@ enum {
     FIXED_BYTES =
         AW_CONSUMING_WAVES * AW_STORE_BUFFER_BYTES + 4 * AW_RING_BARRIER_BYTES + SPARE_BYTES
 };
+
+static bool has_misaligned_planes(const aw_gather_source *source) {
+    const aw_gather *gather = &source->gather;
+    const int64_t *size = gather->in_size;
+    aw_conv_view joined = *gather->input;
+    joined.channel *= AW_PLANE_BOXES;
+    return size[0] * size[1] * gather->out_size[0] * gather->out_size[1] == 1 &&
+           size[2] == gather->out_size[2] && gather->input->channel == size[2] &&
+           size[2] % AW_PLANE_BOXES && gather->in_channels % AW_PLANE_BOXES == 0 &&
+           aw_has_pixel_boxes(&joined, source->conv.batch, size);
+}
 
 bool aw_variant_reads(const aw_gather_variant *variant, const aw_gather_source *source) {
     const aw_conv_spec *conv = &source->conv;
@@ -40,6 +52,8 @@ bool aw_variant_reads(const aw_gather_variant *variant, const aw_gather_source *
         AW_STAGE_PICKED_ROWS) /* wgmma itself reads 16-bit pixels that lie in order */
         return aw_has_pixel_words(gather->input, conv->batch, gather->in_size) &&
                (conv->tf32 || !aw_is_pointwise(conv));
+    if (variant->staging == AW_STAGE_PICKED_PLANES)
+        return aw_is_pointwise(conv) && has_misaligned_planes(source);
     int64_t step = aw_gather_phase(conv, 2, 0).in_step;
     return aw_has_pixel_boxes(gather->input, conv->batch, gather->in_size) &&
            !(step & (step - 1)) &&
@@ -275,5 +289,8 @@ int aw_gather_store(const aw_gather_source *source, const aw_gather_layout *layo
         return AW_STORE_FLOATS;
     if (channel_chunks && layout->request.staging != AW_STAGE_TURNED_BOXES) /* short of registers */
         return AW_STORE_CHANNEL_CHUNKS;
+    if (layout->request.staging == AW_STAGE_CHANNEL_BOXES && source->gather.output->channel == 1 &&
+        source->cells == 1 && source->gather.out_channels > FEW_CHANNELS)
+        return AW_STORE_CHANNELS;
     return stores_along_rows(source) ? AW_STORE_PIXELS : AW_STORE_ELEMENTS;
 }

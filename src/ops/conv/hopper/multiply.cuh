@@ -12,7 +12,7 @@
 #define WGMMA_A_TRANSPOSED 0
 #endif
 #define WGMMA_B_TRANSPOSED WEIGHTS_TRANSPOSED
-#define PICKS (STAGING == AW_STAGE_PICKED_ROWS)
+#define PICKS AW_PICKS(STAGING)
 #if PICKS
 #define WGMMA_FROM_REGISTERS
 #endif
@@ -44,32 +44,42 @@ DEVICE void end_products(spent_stages *spent) {
 #if PICKS
 
 typedef struct pixel_operand {
-    u32 starts[BLOCKS][2];   /* of the lane's first channel for each of its pixels, in a patch */
-    u32 words[2][BLOCKS][4]; /* for the products in flight, and for the next */
+    u32 starts[BLOCKS][2][2]; /* in a patch, of the lane's first word for each of its pixels */
+    u32 words[2][BLOCKS][4];  /* for the products in flight, and for the next */
 } pixel_operand;
 
+/* Elements into a patch. */
+DEVICE int place_in_patch(const aw_gather_args *args, int row, int x, int channel) {
+    int width = args->patch.box_width;
+    if (PICKS_PLANES)
+        return channel * (SLOT_CHANNELS / AW_PLANE_BOXES) * width + AW_PLANE_LEAD(channel) +
+               channel * args->tables.phases[0].outputs[2] % 8 + x;
+    return (row * SLOT_CHANNELS + channel) * width + x * args->in_step[2];
+}
+
+/* In rows, a word's second channel lies the same way from the first in every lane. */
 DEVICE void find_pixels(const aw_gather_args *args, int warpgroup, pixel_operand *own) {
-    const aw_patch_args *patch = &args->patch;
     UNROLL for (int i = 0; i < 2 * BLOCKS; i++) {
-        u32 row = slot_of_pixel(patch, warpgroup * BLOCKS + i / 2,
+        u32 row = slot_of_pixel(&args->patch, warpgroup * BLOCKS + i / 2,
                                 wave_id() % 4 * 16 + i % 2 * 8 + lane_id() / 4);
-        int x = (int)take_digit(&row, patch->pitch);
-        int line = ((int)row < patch->height ? (int)row : 0) * SLOT_CHANNELS +
-                   lane_id() % 4 * WORD_ELEMENTS;
-        own->starts[i / 2][i % 2] =
-            held_address((line * patch->box_width + x * args->in_step[2]) * ELEMENT_BYTES);
+        int x = (int)take_digit(&row, args->patch.pitch), channel = lane_id() % 4 * WORD_ELEMENTS;
+        u32 *starts = own->starts[i / 2][i % 2];
+        row = (int)row < args->patch.height ? row : 0;
+        starts[0] = held_address(place_in_patch(args, (int)row, x, channel) * ELEMENT_BYTES);
+        starts[1] = PICKS_PLANES
+                        ? held_address(place_in_patch(args, 0, x, channel + 1) * ELEMENT_BYTES)
+                        : starts[0];
     }
 }
 
 DEVICE void pick_step(const aw_gather_args *args, const pixel_operand *own, u32 offset, int step,
                       picked next[BLOCKS]) {
-    u32 channel = args->patch.box_width * ELEMENT_BYTES;
-    u32 near = offset + step * PRODUCT_DEPTH * channel, far = near + PRODUCT_DEPTH / 2 * channel;
-    u32 depths[2][2] = {{near, near + channel}, {far, far + channel}};
+    u32 line = args->patch.box_width * ELEMENT_BYTES, second = PICKS_PLANES ? 0 : line;
+    u32 half_step = PICKS_PLANES ? line : PRODUCT_DEPTH / 2 * line;
+    u32 near = offset + 2 * step * half_step, far = near + half_step;
+    u32 depths[2][2] = {{near, near + second}, {far, far + second}};
     UNROLL for (int block = 0; block < BLOCKS; block++) {
-        const u32 *starts = own->starts[block];
-        u32 rows[2][2] = {{starts[0], starts[0]}, {starts[1], starts[1]}};
-        next[block] = pick(rows, depths);
+        next[block] = pick(own->starts[block], depths);
     }
 }
 

@@ -22,6 +22,11 @@ static void set_pitch(const aw_patch_request *request, aw_patch *patch, int64_t 
         patch->box_width = AW_BLOCK_ROWS;
         patch->boxes_across = aw_ceil_div(least, AW_BLOCK_ROWS);
         patch->pitch = patch->boxes_across * AW_BLOCK_ROWS;
+    } else if (request->staging == AW_STAGE_PICKED_PLANES) {
+        patch->pitch = patch->width;
+        patch->boxes_across = AW_PLANE_BOXES;
+        patch->box_width =
+            aw_round_up(patch->width + GROUP - 1, GROUP) + AW_PLANE_LEAD(AW_PLANE_BOXES - 1);
     } else if (request->staging == AW_STAGE_PICKED_ROWS) {
         /* An odd count of groups spreads the channels over the banks. */
         const aw_tap_axis *x = &request->taps->axis[2];
@@ -79,7 +84,7 @@ static int64_t layer_pitch(const aw_taps *taps, int64_t slots) {
 /* Sets the rows and their bytes. False where the patch is too large. */
 static bool set_rows(const aw_patch_request *request, aw_patch *patch) {
     const aw_tap_axis *x = &request->taps->axis[2];
-    bool picked = request->staging == AW_STAGE_PICKED_ROWS;
+    bool picked = AW_PICKS(request->staging);
     patch->rows = patch->height + request->taps->axis[1].border +
                   (!picked && patch->pitch < patch->width + x->border);
     patch->layer_pitch = picked ? 0 : layer_pitch(request->taps, patch->rows * patch->pitch);
@@ -94,6 +99,8 @@ static bool set_rows(const aw_patch_request *request, aw_patch *patch) {
 static void consider(search *found, aw_patch patch, bool may_stack) {
     const aw_patch_request *request = found->request;
     const aw_tap_axis *y = &request->taps->axis[1], *x = &request->taps->axis[2];
+    if (request->staging == AW_STAGE_PICKED_PLANES) /* a tile is a strip of one */
+        patch.height = 1;
     int64_t planes = request->batch * request->taps->axis[0].outputs;
     int64_t apart = planes * aw_ceil_div(y->outputs, patch.height);
     int64_t stacked = aw_ceil_div((planes - 1) * y->period + y->outputs, patch.height);
@@ -108,7 +115,9 @@ static void consider(search *found, aw_patch patch, bool may_stack) {
                                    (patch.arrangement == AW_RUNNING ? patch.pitch : 0));
     set_box_rows(request, &patch);
     int64_t fetched = patch.rows * patch.pitch;
-    if (request->staging != AW_STAGE_CHANNEL_BOXES)
+    if (request->staging == AW_STAGE_PICKED_PLANES)
+        fetched = patch.box_width;
+    else if (request->staging != AW_STAGE_CHANNEL_BOXES)
         fetched = patch.boxes * patch.box_rows * (patch.box_width + GROUP);
     patch.fetched_bytes = (double)(fetched * request->slot_bytes);
 
@@ -133,9 +142,9 @@ static void try_grid(search *found, aw_arrangement arrangement, int across) {
 
 /* What the width of a strip must be a multiple of. */
 static int64_t strip_multiple(const aw_patch_request *request) {
-    return request->staging == AW_STAGE_PIXEL_WORDS   ? AW_WORD_PIXELS
-           : request->staging == AW_STAGE_PICKED_ROWS ? GROUP
-                                                      : 1;
+    return request->staging == AW_STAGE_PIXEL_WORDS ? AW_WORD_PIXELS
+           : AW_PICKS(request->staging)             ? GROUP
+                                                    : 1;
 }
 
 /* Gives the bits of its width and pitch together, or 0 where it is too wide. */
@@ -165,7 +174,8 @@ bool aw_patch_of_runs(const aw_patch_request *request, aw_patch *patch) {
     set_pitch(request, &runs, strips == 1 ? aw_max(x->period, runs.width) : runs.width + x->border);
     runs.height = strips == 1 ? (slots - runs.width) / runs.pitch + 1 : 1;
     if (strips == 1 && runs.height >= y->outputs) {
-        runs.planes = aw_min((runs.height - y->outputs) / y->period + 1, request->batch);
+        int64_t most = request->staging == AW_STAGE_PICKED_PLANES ? 1 : request->batch;
+        runs.planes = aw_min((runs.height - y->outputs) / y->period + 1, most);
         runs.height = runs.planes > 1 ? runs.planes * y->period : y->outputs;
     }
     search found = {.request = request, .cost = INFINITY};

@@ -30,6 +30,10 @@ DEVICE int left_edge(const aw_gather_args *args, const tile *t, const aw_slab *s
     return slab->origin[2] + t->x * args->in_step[2];
 }
 
+DEVICE int patch_box_bytes(const aw_patch_args *patch) {
+    return patch->box_width * patch->box_rows * (SLOT_BYTES / (PICKS_PLANES ? AW_PLANE_BOXES : 1));
+}
+
 /* Where a box starts, from the origin of whichever slab it serves. */
 typedef struct box_place {
     int left, across; /* the patch's edge, and the box's distance from it */
@@ -38,7 +42,10 @@ typedef struct box_place {
 
 DEVICE box_place place_of_box(const aw_gather_args *args, const tile *t, u32 box) {
     const aw_patch_args *patch = &args->patch;
-    int across = (int)take_digit(&box, patch->boxes_across) * patch->box_width;
+    int index = (int)take_digit(&box, patch->boxes_across);
+    int across = PICKS_PLANES
+                     ? (index * args->tables.phases[0].outputs[2] & -8) - AW_PLANE_LEAD(index)
+                     : index * patch->box_width;
     row_place row = place_of_row(patch, t, (int)box * patch->box_rows);
     box_place place = {t->x * args->in_step[2],
                        STAGING == AW_STAGE_TURNED_BOXES ? across : across * args->in_step[2],
@@ -49,12 +56,12 @@ DEVICE box_place place_of_box(const aw_gather_args *args, const tile *t, u32 box
 /* Starts the copy of one of a patch's boxes. */
 DEVICE void load_patch_box(const aw_gather_args *args, const tile *t, int channel,
                            const aw_slab *slab, box_place box, u32 to, u32 barrier) {
-    bool in_groups = STAGING == AW_STAGE_TURNED_BOXES || STAGING == AW_STAGE_PICKED_ROWS;
+    bool in_groups = STAGING == AW_STAGE_TURNED_BOXES || AW_PICKS(STAGING);
     int x = ((slab->origin[2] + box.left) & (in_groups ? -8 : -1)) + box.across;
-    if (STAGING == AW_STAGE_PICKED_ROWS)
+    if (AW_PICKS(STAGING))
         x /= 8 / ELEMENT_BYTES; /* its map counts words */
     bool channels_inner = STAGING == AW_STAGE_CHANNEL_BOXES;
-    channel += t->group * args->in_channels;
+    channel = (u32)(channel + t->group * args->in_channels) / (PICKS_PLANES ? AW_PLANE_BOXES : 1);
     load_box_5d(to, &args->input_map, barrier, channels_inner ? channel : x,
                 channels_inner ? x : channel, slab->origin[1] + box.y, slab->origin[0] + box.z,
                 box.sample, false);
@@ -63,7 +70,7 @@ DEVICE void load_patch_box(const aw_gather_args *args, const tile *t, int channe
 /* By one wave, a box to a lane. `own` is the place of the lane's first. */
 DEVICE void load_patch_boxes(const aw_gather_args *args, const tile *t, int channel,
                              const aw_slab *slab, box_place own, u32 patch, u32 barrier) {
-    int box_bytes = args->patch.box_width * args->patch.box_rows * SLOT_BYTES;
+    int box_bytes = patch_box_bytes(&args->patch);
     ROLLED for (int box = lane_id(); box < args->patch.boxes;) {
         load_patch_box(args, t, channel, slab, own, patch + box * box_bytes, barrier);
         if ((box += AW_WAVE_SIZE) < args->patch.boxes)
@@ -96,7 +103,7 @@ DEVICE void fetch_patch(const aw_gather_args *args, const tile *t, int channel, 
 DEVICE void fetch_patch(const aw_gather_args *args, const tile *t, int channel, const aw_slab *slab,
                         box_place own, cursor *at) {
     const aw_patch_args *patch = &args->patch;
-    int box_bytes = patch->box_width * patch->box_rows * SLOT_BYTES;
+    int box_bytes = patch_box_bytes(patch);
 #if STAGING == AW_STAGE_TURNED_BOXES
     const aw_ring_args *ring = &args->memory.landing;
     ROLLED for (int first = 0; first < patch->boxes;) {

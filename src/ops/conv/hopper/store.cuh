@@ -25,6 +25,23 @@ DEVICE void store_channel_chunks(char *buffer, result *output, i64 located,
     }
 }
 
+/* The same where a pixel's channels are no whole chunks. A store covers a long run of them, in
+ * pairs where `vector` is 2. */
+DEVICE void store_channels(const aw_gather_args *args, char *buffer, result *output, i64 located,
+                           const u32 words[ROUNDED_WORDS], int count) {
+    int lane = lane_id(), pairs = args->vector == 2 ? count : 0, singles = count - pairs;
+    gather_rows(buffer, words);
+    _Pragma("unroll 4") for (int row = 0; row < 16; row++, buffer += BUFFER_PITCH) {
+        i64 pixel = offset_of_pixel(located, row);
+        if (pixel >= 0 && 2 * lane < pairs)
+            ((u32 *)(output + pixel))[lane] = ((const u32 *)buffer)[lane];
+        UNROLL for (int c = lane; c < lane + ROUNDED_COLUMNS; c += AW_WAVE_SIZE) {
+            if (pixel >= 0 && c < singles)
+                output[pixel + c] = ((const result *)buffer)[c];
+        }
+    }
+}
+
 /* Channels first, so that one store covers a long run of pixels. A lane takes `vector` pixels from
  * `near` on; or one there, and another 32 further at `far`. */
 DEVICE void store_pixels(const aw_gather_args *args, const tile *t, result *output, i64 near,
@@ -106,6 +123,9 @@ DEVICE void store_rounded(const aw_gather_args *args, const tile *t, const float
             round_piece(words, sums, block, first, 64);
             if (!TURNS && args->store == AW_STORE_CHANNEL_CHUNKS)
                 store_channel_chunks(wave_buffer(args, t), output, near, words, columns - first);
+            else if (STAGING == AW_STAGE_CHANNEL_BOXES && args->store == AW_STORE_CHANNELS)
+                store_channels(args, wave_buffer(args, t), output, near, words,
+                               MIN(columns - first, 64));
             else if (pixels)
                 store_pixels(args, t, output, near, far, words, columns - first);
             else

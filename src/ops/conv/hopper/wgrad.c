@@ -137,6 +137,17 @@ static aw_status kernels(const aw_device_info *device, aw_kernel_visitor visit, 
     return aw_relayout_kernels(visit, context);
 }
 
+/* Whether every block that reads a cache line does so at about the same time. They run together and
+ * keep in step, unless they differ in depth, some have a part of a box, or boxes share lines. */
+static bool reads_in_step(const aw_conv_spec *conv, const aw_wgrad_division *cut,
+                          const aw_device_info *device) {
+    int64_t channels[] = {conv->in_channels, conv->out_channels};
+    for (int i = 0; i < AW_COUNT(channels); i++)
+        if (channels[i] % AW_WGRAD_ROWS && (conv->groups > 1 || channels[i] > AW_WGRAD_ROWS))
+            return false;
+    return cut->blocks <= device->processors && conv->axis[0].filter <= conv->axis[0].stride;
+}
+
 static aw_status build(const aw_problem *problem, const aw_device_info *device,
                        const aw_config *config, aw_program *program) {
     const aw_conv_spec *given = aw_conv_of(problem);
@@ -152,9 +163,7 @@ static aw_status build(const aw_problem *problem, const aw_device_info *device,
         AW_TRY(aw_relayout_add(program, &from.dy_copy, &from.conv.y.place));
 
     aw_wgrad_args args = aw_wgrad_arguments(given, &from.conv, value, &cut, device);
-    /* Blocks that read the same pixels run together, and in step unless they differ in depth. */
-    bool in_step =
-        cut.blocks <= device->processors && given->axis[0].filter <= given->axis[0].stride;
+    bool in_step = reads_in_step(given, &cut, device);
     args.streams_x = in_step && !from.copies_x;
     args.streams_dy = in_step && !from.copies_dy && value[PIXELS_INNER] != DY;
 

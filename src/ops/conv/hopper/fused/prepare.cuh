@@ -85,12 +85,11 @@ DEVICE void prepare_patch(const aw_fused_conv_args *fused, const affine *map, ch
 /* As fetch_patch, but the copies report to the landing ring. */
 DEVICE void land_patch(const aw_gather_args *args, const tile *t, int channel, const aw_slab *slab,
                        cursor at) {
-    int box_bytes = args->patch.box_width * args->patch.box_rows * SLOT_BYTES;
     u32 landed = full_barrier(&args->memory.landing, at);
     wait_until_empty(&args->memory.inputs, at);
     wave_barrier();
     if (lane_id() == 0)
-        mbarrier_arrive_expecting(landed, args->patch.boxes * box_bytes);
+        mbarrier_arrive_expecting(landed, args->patch.boxes * patch_box_bytes(&args->patch));
     wave_barrier();
     load_patch_boxes(args, t, channel, slab, place_of_box(args, t, lane_id()),
                      stage_address(&args->memory.inputs, at), landed);

@@ -133,15 +133,24 @@ def volume(rng: random.Random) -> Shape:
     return replace(shape, space=space, window=window, stride=rng.choice([1, 1, 1, 2]))
 
 
-FAMILIES: list[Callable[[random.Random], Shape]] = [
+def trunk(rng: random.Random) -> Shape:
+    """A layer of a classifier in training, where channels double as the image halves."""
+    level, taps = rng.randrange(4), rng.choice([1, 1, 3])
+    side, channels = rng.choice([6, 7, 8, 10, 12]) << level, rng.choice([384, 512, 640]) >> level
+    widths = [channels, channels * (rng.choice([2, 4]) if taps == 1 else 1)]
+    rng.shuffle(widths)
+    batch, stride = rng.choice([24, 32, 48, 80, 96, 128]), rng.choice([1, 1, 1, 2])
+    return Shape(batch, widths[0], widths[1], (side * stride,) * 2, (taps, taps), stride)
+
+
+Family = Callable[[random.Random], Shape]
+FAMILIES: list[Family] = [
     *(dense, pointwise, depthwise, audio, dense, volume, wide),
     *(dense, stem, grouped, pointwise, upsample, head),
 ]
 
 
-def _draw(
-    family: Callable[[random.Random], Shape], rng: random.Random, device: str, multiple: int
-) -> Shape:
+def _draw(family: Family, rng: random.Random, device: str, multiple: int) -> Shape:
     while True:
         shape = family(rng)
         *outer, width = shape.space
@@ -152,10 +161,12 @@ def _draw(
             return shape
 
 
-def lines(count: int, seed: int, device: str, multiple: int = 1) -> Iterator[str]:
+def lines(
+    count: int, seed: int, device: str, multiple: int = 1, trunks: bool = False
+) -> Iterator[str]:
     rng = random.Random(seed)
     for index in range(count):
-        family = FAMILIES[index % len(FAMILIES)]
+        family = trunk if trunks else FAMILIES[index % len(FAMILIES)]
         shape, passes = _draw(family, rng, device, multiple), rng.choice([1, 1, 2, 4])
         space, window = ("x".join(map(str, sizes)) for sizes in (shape.space, shape.window))
         name = f"{shape.channels}->{shape.filters} at {shape.batch}x{space}, {window}"
@@ -169,8 +180,9 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--sized-for", choices=LIMITS, default="gpu")
     parser.add_argument("--width-multiple", type=int, default=1, metavar="N")
-    arguments = parser.parse_args()
-    suite = lines(arguments.count, arguments.seed, arguments.sized_for, arguments.width_multiple)
+    parser.add_argument("--trunks", action="store_true", help="only the even layers of classifiers")
+    given = parser.parse_args()
+    suite = lines(given.count, given.seed, given.sized_for, given.width_multiple, given.trunks)
     print(*suite, sep="\n")
 
 

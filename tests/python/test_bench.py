@@ -70,3 +70,10 @@ def test_random_layers_are_valid_and_seeded(device, tmp_path):
     assert not set(lines) & set(random_layers.lines(200, 2, device))
     (tmp_path / "random.txt").write_text("\n".join(lines))
     assert len(list(layers.read(str(tmp_path / "random.txt"), ""))) == 200
+
+
+def test_trunks_are_valid_and_even(tmp_path):
+    lines = list(random_layers.lines(50, 1, "gpu", trunks=True))
+    (tmp_path / "trunks.txt").write_text("\n".join(lines))
+    assert len(list(layers.read(str(tmp_path / "trunks.txt"), ""))) == 50
+    assert all(int(line.split()[line.split().index("-c") + 1]) % 16 == 0 for line in lines)

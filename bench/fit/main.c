@@ -13,12 +13,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_CONSTANTS = 112, ROUNDS = 12 };
+enum { MOST_CONSTANTS = 128, ROUNDS = 12 };
 
 /* Errors that a problem's configurations share do not change its pick, and mostly do not count. */
 static const double FORGIVEN_SHARE = 0.7;
 static const double OUTLIER = 0.05;  /* larger errors count linearly */
 static const double INERTIA = 0.004; /* holds a constant that the sweeps say little about */
+static const double DOUBT = 0.02;    /* estimates this close count as a toss-up */
 
 typedef struct constant {
     const char *name;
@@ -46,7 +47,7 @@ typedef struct fit {
     aw_device_info device;
     sweep sweep;
     double first[MOST_CONSTANTS];
-    int rows; /* a residual for each timing, and for each constant */
+    int rows; /* a residual for each timing, each contest and each constant */
 } fit;
 
 /* Only the configurations near the best are ever in question. */
@@ -56,6 +57,19 @@ static double weight_of(const contest *c, const timing *t) {
 
 static double error_of(const timing *t) {
     return t->estimate ? log(t->estimate / t->microseconds) : 0;
+}
+
+/* What choosing by the estimates loses, made smooth by a chance of choosing their runners-up. */
+static double regret_of(const contest *c) {
+    double least = INFINITY, chances = 1e-9, loss = 0;
+    for (const timing *t = c->timings; t < c->timings + c->count; t++)
+        least = t->estimate ? fmin(least, t->estimate) : least;
+    for (const timing *t = c->timings; t < c->timings + c->count; t++) {
+        double chance = t->estimate ? pow(least / t->estimate, 1 / DOUBT) : 0;
+        chances += chance;
+        loss += chance * log(t->microseconds / c->best);
+    }
+    return loss / chances;
 }
 
 /* Sets the constants to their first values times exp(steps). Gives the sum of the squares. */
@@ -76,6 +90,7 @@ static double evaluate(fit *f, const double *steps, double *residuals) {
             double error = error_of(t) - FORGIVEN_SHARE * shared / weights;
             *next++ = error * sqrt(weight_of(c, t) / weights / hypot(1, error / OUTLIER));
         }
+        *next++ = regret_of(c);
     }
     for (int i = 0; i < f->rows; i++)
         squares += residuals[i] * residuals[i];
@@ -121,7 +136,7 @@ static void find_slopes(fit *f, const double *steps, const double *residuals, do
 
 static aw_status descend(fit *f) {
     int n = f->model->count;
-    f->rows = f->sweep.timings + n;
+    f->rows = f->sweep.timings + f->sweep.count + n;
     double *columns = aw_host_new((size_t)(n + 2) * f->rows * sizeof *columns);
     if (!columns)
         return AW_OUT_OF_MEMORY;

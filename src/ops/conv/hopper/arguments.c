@@ -32,8 +32,8 @@ aw_gather_args aw_gather_arguments(const aw_gather_variant *variant, const aw_ga
     aw_gather gather = aw_gather_of(conv);
     int slot = variant->slot_bytes;
     int64_t column_tiles = aw_ceil_div(gather.out_channels, variant->columns);
-    int64_t tiles =
-        layout->patch.tiles * layout->taps.phases * splits * conv->groups * column_tiles;
+    int64_t each_place = layout->taps.phases * splits * conv->groups * column_tiles;
+    int64_t tiles = layout->patch.tiles * each_place;
     aw_gather_args args = {
         .memory = *memory,
         .store = aw_gather_store(source, layout, splits),
@@ -43,6 +43,9 @@ aw_gather_args aw_gather_arguments(const aw_gather_variant *variant, const aw_ga
         .groups = aw_divisor_of(conv->groups),
         .splits = aw_divisor_of(splits),
         .phases = aw_divisor_of(layout->taps.phases),
+        /* Where a round takes whole places, turning at each could bring the same phase back. */
+        .places_per_turn =
+            aw_divisor_of(device->processors % each_place ? 1 : device->processors / each_place),
         .strips = aw_divisor_of(layout->patch.strips),
         .batch = (int)conv->batch,
         .in_channels = (int)gather.in_channels,

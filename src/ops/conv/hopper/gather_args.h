@@ -139,6 +139,7 @@ typedef struct aw_gather_args {
     /* The digits of a tile's number, lowest first; what is left counts tiles of rows. */
     unsigned tiles, blocks;
     aw_divisor column_tiles, groups, splits, phases, strips;
+    aw_divisor places_per_turn; /* of the order of the phases; a place is one tile of pixels */
 
     int batch, in_channels, out_channels; /* of one group */
     int channels_per_split;

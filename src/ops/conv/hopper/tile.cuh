@@ -30,7 +30,7 @@ DEVICE tile tile_at(const aw_gather_args *args, u32 number) {
     t.split = (int)take_digit(&number, args->splits);
     /* Phases differ in cost. Rotating them keeps a block from always drawing the same one. */
     u32 turned = take_digit(&number, args->phases);
-    turned += number;
+    turned += divide(number, args->places_per_turn);
     t.phase = (int)take_digit(&turned, args->phases);
     t.first_slab = args->tables.phases[t.phase].first_slab;
     t.end_slab = args->tables.phases[t.phase].end_slab;

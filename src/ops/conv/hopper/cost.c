@@ -37,9 +37,20 @@ double aw_fetch_cycles(double bytes, double blocks, const aw_device_info *device
                         aw_hopper.crowded_fetch_rate * fmax(device->processors / blocks, 1));
 }
 
+/* A stride beyond the filter skips whole rows of x, and pixels too where channels are last. */
+static double touched_share(const aw_conv_spec *conv) {
+    int axes = conv->pass == AW_CONV_GRAD_INPUT ? 0 : conv->x.channel == 1 ? 3 : 2;
+    double share = 1;
+    for (const aw_conv_axis *axis = conv->axis; axis < conv->axis + axes; axis++)
+        if (axis->filter < axis->stride)
+            share *= (double)axis->filter / (double)axis->stride;
+    return share;
+}
+
 double aw_problem_bytes(const aw_conv_spec *conv) {
-    double images = (double)conv->batch * (double)(conv->in_channels * aw_conv_in_pixels(conv) +
-                                                   conv->out_channels * aw_conv_out_pixels(conv));
+    double x = (double)(conv->in_channels * aw_conv_in_pixels(conv)) * touched_share(conv);
+    double images =
+        (double)conv->batch * (x + (double)(conv->out_channels * aw_conv_out_pixels(conv)));
     double weights = (double)(conv->in_channels * conv->out_channels * aw_conv_taps(conv));
     return (images + weights) * (double)conv->groups * (double)aw_dtype_size(conv->dtype);
 }
@@ -54,12 +65,16 @@ double aw_split_gradient_microseconds(const aw_conv_spec *conv, const aw_device_
                                       aw_split_gradient run) {
     double weights =
         (double)(conv->groups * conv->in_channels * conv->out_channels * aw_conv_taps(conv));
-    double sum = aw_hopper.wgrad_sum_microseconds + aw_hopper.wgrad_sum_passes * weights *
-                                                        run.splits * sizeof(float) /
-                                                        aw_bytes_per_microsecond(device);
+    double sum = aw_hopper.wgrad_sum_microseconds +
+                 aw_hopper.wgrad_split_microseconds * run.splits +
+                 aw_hopper.wgrad_sum_passes * weights * run.splits * sizeof(float) /
+                     aw_bytes_per_microsecond(device);
     double cycles = ceil(run.blocks / device->processors) * (run.cycles + run.store_cycles);
     double bytes = aw_problem_bytes(conv);
-    bytes += aw_hopper.wgrad_reread_share * fmax(run.blocks * run.fetched_bytes - bytes, 0);
+    /* The cache serves what is read again, unless the tensors are large beside it. */
+    double missed = bytes / (bytes + aw_hopper.wgrad_cache_share * (double)device->cache_bytes);
+    bytes +=
+        aw_hopper.wgrad_reread_share * missed * fmax(run.blocks * run.fetched_bytes - bytes, 0);
     /* Nothing overlaps the last store. */
     return aw_hopper.wgrad_start_microseconds +
            aw_run_microseconds(cycles - run.store_cycles, bytes, device) +

@@ -3,6 +3,7 @@
 #include "ops/conv/gpu/partials.h"
 #include "ops/conv/hopper/cost.h"
 #include "ops/conv/hopper/park.h"
+#include "tile/family.h"
 
 #include <math.h>
 
@@ -172,9 +173,11 @@ static double fetch_cycles(const workload *w, const aw_device_info *device) {
 
 static double kernel_cycles(const workload *w, const aw_device_info *device) {
     store_cost store = store_cycles(w);
-    double tile =
-        aw_overlapped(aw_overlapped(multiply_cycles(w) + store.consumers, store.copies),
-                      fetch_cycles(w, device) + store.copies * aw_hopper.queued_send_share);
+    /* While the consumers store, loads go on only until the ring is full. */
+    double stalled = store.consumers * fmax(1 - (w->memory->inputs.stages - 1) / w->slabs, 0);
+    double tile = aw_overlapped(aw_overlapped(multiply_cycles(w) + store.consumers, store.copies),
+                                fetch_cycles(w, device) + stalled * aw_hopper.stalled_share +
+                                    store.copies * aw_hopper.queued_send_share);
     /* A last round that leaves processors idle runs a little faster. */
     double rounds = w->tiles / device->processors;
     rounds += (ceil(rounds) - rounds) * aw_hopper.last_round_share;
@@ -231,6 +234,8 @@ static double output_excess(const workload *w) {
                              gather->out_size[2]);
     double elements = pixels * (double)(w->source->conv.groups * gather->out_channels);
     double split = w->layout->parks ? aw_hopper.parked_run_bytes : aw_hopper.stored_run_bytes;
+    if (along_pixels)
+        split = w->layout->parks ? aw_hopper.parked_row_bytes : aw_hopper.stored_row_bytes;
     return steps * element_bytes % 32 ? elements * split / (double)run : 0;
 }
 
@@ -240,6 +245,18 @@ static double memory_bytes(const workload *w, const aw_device_info *device) {
                (1 + fmin(device->processors / w->tiles, 1) * aw_hopper.end_share) +
            (w->source->swapped ? swapped_input_excess(w, device) : input_excess(w)) +
            output_excess(w);
+}
+
+/* Memory idles for a part of one tile's time. Few stages also let each late load hold up the rest.
+ */
+static double kernel_microseconds(const workload *w, const aw_device_info *device) {
+    double cycles = kernel_cycles(w, device);
+    double tile = cycles / ceil(w->tiles / device->processors) / aw_hopper.cycles_per_microsecond;
+    double bytes =
+        memory_bytes(w, device) + tile * aw_hopper.idle_share * aw_bytes_per_microsecond(device);
+    double slowing =
+        1 + aw_hopper.short_ring_share / (w->memory->inputs.stages + w->memory->landing.stages);
+    return aw_run_microseconds(cycles * slowing, bytes * slowing, device);
 }
 
 double aw_gather_microseconds(const aw_gather_variant *variant, const aw_gather_source *source,
@@ -260,7 +277,6 @@ double aw_gather_microseconds(const aw_gather_variant *variant, const aw_gather_
                   .columns = (double)columns / (double)aw_ceil_div(columns, variant->columns)};
     if (w.tiles >= 0x1p30)
         return INFINITY;
-    return aw_run_microseconds(kernel_cycles(&w, device), memory_bytes(&w, device), device) +
-           copies_microseconds(&w, device) +
+    return kernel_microseconds(&w, device) + copies_microseconds(&w, device) +
            (splits > 1 ? aw_hopper.sum_factor * aw_partials_microseconds(conv, device, splits) : 0);
 }

@@ -47,6 +47,7 @@ static double microseconds(const aw_conv_spec *given, const aw_wgrad_source *fro
     double store =
         value[WARPGROUPS] * AW_WGRAD_ROWS * value[COLUMNS] * (direct ? 2 : 4) /
         (value[SLOT_BYTES] == 32 ? aw_hopper.wgrad_narrow_store_rate : aw_hopper.wgrad_store_rate);
+    store += value[OVERLAPPING] * aw_hopper.wgrad_overlap_start;
     double stages = (double)aw_ceil_div(cut->tiles, value[SPLITS]);
     aw_split_gradient run = {blocks,  value[SPLITS],
                              !direct, stages * aw_overlapped(multiply, fetch),

@@ -123,3 +123,13 @@ double aw_partials_microseconds(const aw_conv_spec *conv, const aw_device_info *
                             aw_dtype_size(result.view->dtype));
     return 2.5 + bytes / aw_bytes_per_microsecond(device);
 }
+
+aw_status aw_partials_add_split(aw_program *program, const aw_conv_spec *conv,
+                                const aw_device_info *device, int64_t splits, aw_step *step,
+                                float **sums, long long *pitch) {
+    aw_partials partials = aw_partials_reserve(program, conv, splits);
+    *pitch = partials.pitch;
+    aw_step_bind(step, sums, partials.view.place);
+    AW_TRY(aw_program_add(program, step));
+    return aw_partials_add_sum(program, conv, device, &partials);
+}

@@ -21,11 +21,16 @@ aw_partials aw_partials_reserve(aw_program *program, const aw_conv_spec *conv, i
 aw_status aw_partials_add_sum(aw_program *program, const aw_conv_spec *conv,
                               const aw_device_info *device, const aw_partials *partials);
 
-/* What that step adds to a run. */
+/* Reserves, then adds `step` and the sum. `sums` and `pitch` are among the step's arguments. */
+aw_status aw_partials_add_split(aw_program *program, const aw_conv_spec *conv,
+                                const aw_device_info *device, int64_t splits, aw_step *step,
+                                float **sums, long long *pitch);
+
+/* What the sum adds to a run. */
 double aw_partials_microseconds(const aw_conv_spec *conv, const aw_device_info *device,
                                 int64_t splits);
 
-/* That step's kernel, for a solver's closed list. */
+/* The sum's kernel, for a solver's closed list. */
 aw_kernel_spec aw_partials_kernel(aw_dtype dtype);
 
 #endif

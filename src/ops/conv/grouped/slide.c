@@ -113,12 +113,9 @@ aw_status aw_slide_add_steps(aw_program *program, const aw_slide *slide,
     if (!slide->weight_gradient)
         return aw_program_add(program, step);
 
-    aw_partials partials = aw_partials_reserve(program, slide->conv, splits);
-    args->partial_pitch = partials.pitch;
     aw_step_bind(step, &args->epilogue.output, slide->output.place);
-    aw_step_bind(step, &args->partials, partials.view.place);
-    AW_TRY(aw_program_add(program, step));
-    return aw_partials_add_sum(program, slide->conv, device, &partials);
+    return aw_partials_add_split(program, slide->conv, device, splits, step, &args->partials,
+                                 &args->partial_pitch);
 }
 
 void aw_offers_keep_best(aw_offers *offers, aw_offer offer) {

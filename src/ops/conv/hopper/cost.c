@@ -1,6 +1,7 @@
 #include "ops/conv/hopper/cost.h"
 
 #include "base/arithmetic.h"
+#include "ops/conv/gpu/epilogue.h"
 #include "ops/conv/hopper/pipeline.h"
 #include "tile/family.h"
 
@@ -63,8 +64,8 @@ double aw_run_microseconds(double cycles, double bytes, const aw_device_info *de
 
 double aw_split_gradient_microseconds(const aw_conv_spec *conv, const aw_device_info *device,
                                       aw_split_gradient run) {
-    double weights =
-        (double)(conv->groups * conv->in_channels * conv->out_channels * aw_conv_taps(conv));
+    aw_conv_result result = aw_conv_result_of(conv);
+    double weights = (double)aw_conv_result_elements(&result);
     double sum = aw_hopper.wgrad_sum_microseconds +
                  aw_hopper.wgrad_split_microseconds * run.splits +
                  aw_hopper.wgrad_sum_passes * weights * run.splits * sizeof(float) /

@@ -48,8 +48,8 @@ bool aw_variant_reads(const aw_gather_variant *variant, const aw_gather_source *
     if (variant->staging == AW_STAGE_PIXEL_WORDS)
         return aw_is_pointwise(conv) && aw_has_only_words(gather->input, gather->in_size) &&
                gather->out_size[0] * gather->out_size[1] == 1;
-    if (variant->staging ==
-        AW_STAGE_PICKED_ROWS) /* wgmma itself reads 16-bit pixels that lie in order */
+    /* wgmma itself reads 16-bit pixels that lie in order. */
+    if (variant->staging == AW_STAGE_PICKED_ROWS)
         return aw_has_pixel_words(gather->input, conv->batch, gather->in_size) &&
                (conv->tf32 || !aw_is_pointwise(conv));
     if (variant->staging == AW_STAGE_PICKED_PLANES)

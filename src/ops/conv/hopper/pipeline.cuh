@@ -41,8 +41,9 @@ DEVICE u32 empty_barrier(const aw_ring_args *ring, cursor at) {
     return full_barrier(ring, at) + 8;
 }
 
-/* By every wave, before fence_mbarrier_inits() and a barrier(). The counts are of arrivals for each
- * stage. A wave sets up one stage, because the lanes of a wave could only do it in turn. */
+/* By the consuming waves, before fence_mbarrier_inits() and the roles meet. The counts are of
+ * arrivals for each stage. A wave sets up one stage, because the lanes of a wave could only do it
+ * in turn. */
 DEVICE void ring_init(const aw_ring_args *ring, int wave, int producers, int consumers) {
     cursor at = {wave, 0, ptx_shared_address(shared_memory())};
     if (wave < ring->stages && lane_id() == 0) {

@@ -182,11 +182,8 @@ static aw_status build(const aw_problem *problem, const aw_device_info *device,
         aw_step_bind(&step, &args.result, given->w.place);
         return aw_program_add(program, &step);
     }
-    aw_partials partials = aw_partials_reserve(program, given, value[SPLITS]);
-    args.partials_pitch = partials.pitch;
-    aw_step_bind(&step, &args.partials, partials.view.place);
-    AW_TRY(aw_program_add(program, &step));
-    return aw_partials_add_sum(program, given, device, &partials);
+    return aw_partials_add_split(program, given, device, value[SPLITS], &step, &args.partials,
+                                 &args.partials_pitch);
 }
 
 const aw_solver aw_conv_hopper_wgrad_solver = {

@@ -30,10 +30,10 @@ static double microseconds(const aw_conv_spec *conv, const int32_t *value,
                       aw_hopper.planar_fill_share * bytes / aw_hopper.shared_rate +
                       aw_hopper.planar_stage;
     double rows = (double)(cut->dy_boxes * value[COLUMNS] + cut->box_rows * cut->channels);
-    double fetch = aw_overlapped(
-        aw_hopper.planar_fetch_factor *
-            aw_fetch_cycles(bytes + aw_hopper.planar_row_bytes * rows, blocks, device),
-        aw_hopper.planar_row * rows);
+    double fetched = bytes + aw_hopper.planar_row_bytes * rows;
+    double fetch =
+        aw_overlapped(aw_hopper.planar_fetch_factor * aw_fetch_cycles(fetched, blocks, device),
+                      aw_hopper.planar_row * rows);
     double stages = fmin(floor((double)device->shared_bytes / bytes), AW_MAX_STAGES);
     fetch = aw_overlapped(fetch, aw_hopper.planar_latency / (stages - 1));
     double tiles = (double)aw_ceil_div(cut->tiles, value[SPLITS]);
@@ -46,7 +46,7 @@ static double microseconds(const aw_conv_spec *conv, const int32_t *value,
                                 tiles * aw_overlapped(multiply, fetch) + aw_hopper.planar_start,
                             .store_cycles = products * 64 * value[COLUMNS] * sizeof(float) /
                                             aw_hopper.planar_store_rate,
-                            .fetched_bytes = tiles * (bytes + aw_hopper.planar_row_bytes * rows)});
+                            .fetched_bytes = tiles * fetched});
 }
 
 static void offer_splits(const aw_conv_spec *conv, aw_config config, const aw_device_info *device,
@@ -130,11 +130,8 @@ static aw_status build(const aw_problem *problem, const aw_device_info *device,
         .argument_bytes = sizeof args,
     };
     aw_planar_bind_operands(&step, &args, &conv, value, &cut);
-    aw_partials partials = aw_partials_reserve(program, given, value[SPLITS]);
-    args.partials_pitch = partials.pitch;
-    aw_step_bind(&step, &args.partials, partials.view.place);
-    AW_TRY(aw_program_add(program, &step));
-    return aw_partials_add_sum(program, given, device, &partials);
+    return aw_partials_add_split(program, given, device, value[SPLITS], &step, &args.partials,
+                                 &args.partials_pitch);
 }
 
 const aw_solver aw_conv_hopper_planar_solver = {

@@ -13,6 +13,7 @@ typedef struct session {
 typedef struct call {
     const aw_gemm_library *library;
     session *session;
+    const aw_device_info *device;
     aw_gemm *gemm;
     void *stream;
 } call;
@@ -31,7 +32,7 @@ static call call_for(const aw_device_info *device, aw_gemm_backend backend) {
     static aw_once once = AW_ONCE_INIT;
     aw_call_once(&once, init_sessions);
     bool amd = device->backend == AW_HIP, light = backend == AW_GEMM_BLASLT;
-    return (call){libraries[amd][light], &sessions[amd][light][device->ordinal]};
+    return (call){libraries[amd][light], &sessions[amd][light][device->ordinal], device};
 }
 
 const void *aw_gemm_scalar(const aw_gemm *gemm, bool one) {
@@ -40,17 +41,22 @@ const void *aw_gemm_scalar(const aw_gemm *gemm, bool one) {
     return gemm->dtype == AW_F64 ? (const void *)&doubles[one] : &singles[one];
 }
 
+static aw_status check_not_refused(const call *c) {
+    if (c->session->refused)
+        return AW_FAIL(AW_UNSUPPORTED, "the library does not start on %s", c->device->name);
+    return AW_OK;
+}
+
 aw_status aw_gemm_available(const aw_device_info *device, aw_gemm_backend backend) {
     call c = call_for(device, backend);
     if (c.library->load(device->target) != AW_OK)
         return AW_FAIL(AW_UNSUPPORTED, "%s", aw_last_error());
-    if (c.session->refused)
-        return AW_FAIL(AW_UNSUPPORTED, "the library does not start on %s", device->name);
-    return AW_OK;
+    return check_not_refused(&c);
 }
 
 static aw_status prepare(void *argument) {
     const call *c = argument;
+    AW_TRY(check_not_refused(c)); /* another thread may have tried while this one waited */
     if (!c->session->handle) {
         void *handle = NULL;
         aw_status status = c->library->create(&handle);

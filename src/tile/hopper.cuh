@@ -224,10 +224,8 @@ DEVICE void wgmma(float sums[WGMMA_COLUMNS / 2], u64 a, u64 b) {
 #define WGMMA_NEXT_16 "%10"
 #define WGMMA_NEXT_32 "%18"
 #define WGMMA_NEXT_64 "%34"
-#define WGMMA_NEXT_96 "%50"
 #define WGMMA_NEXT_128 "%66"
 #define WGMMA_NEXT_160 "%82"
-#define WGMMA_NEXT_192 "%98"
 #define WGMMA_NEXT_256 "%130"
 
 #ifdef WGMMA_FROM_REGISTERS

@@ -146,8 +146,8 @@ static bool suits_channels(const aw_gather_variant *variant, const aw_gather_sou
                source->gather.out_size[2] >= 2 * AW_BLOCK_ROWS * variant->blocks;
     if (variant->columns > aw_max(3 * columns, 32) || variant->columns < aw_min(columns, 64))
         return false;
-    if (AW_STAGES_PIXELS(variant->staging) ||
-        variant->staging == PLANES) /* an empty slot costs less than a copy */
+    /* An empty slot costs less than a copy. */
+    if (AW_STAGES_PIXELS(variant->staging) || variant->staging == PLANES)
         return true;
     if (variant->slot_bytes == 32)
         return bytes < 128 || source->conv.groups > 1;

@@ -13,8 +13,7 @@
 #define AW_STAGE_TURNED_BOXES 2  /* channels first, by bulk copies that waves then transpose */
 #define AW_STAGE_PIXEL_WORDS 3   /* as pixel boxes, where only words are aligned */
 #define AW_STAGE_PICKED_ROWS 4   /* channels first, by bulk copies that the consumers pick from */
-#define AW_STAGE_PICKED_PLANES                                                                     \
-    5 /* the same under a pointwise filter, where planes are misaligned */
+#define AW_STAGE_PICKED_PLANES 5 /* the same for misaligned planes under a pointwise filter */
 #define AW_PICKS(staging) ((staging) >= AW_STAGE_PICKED_ROWS)
 #define AW_STAGES_PIXELS(staging)                                                                  \
     ((staging) == AW_STAGE_PIXEL_BOXES || (staging) == AW_STAGE_PIXEL_WORDS)

@@ -66,6 +66,13 @@ DEVICE void advance(const aw_ring_args *ring, cursor *at) {
     }
 }
 
+/* For waves that take the stages in turn. `stages` is a constant. */
+DEVICE void advance_by(const aw_ring_args *ring, cursor *at, int stages) {
+    UNROLL for (int i = 0; i < stages; i++) {
+        advance(ring, at);
+    }
+}
+
 DEVICE void wait_until_empty(const aw_ring_args *ring, cursor at) {
     mbarrier_wait(empty_barrier(ring, at), at.lap ^ 1);
 }

@@ -206,13 +206,14 @@ static void add_digits(aw_relayout_args *args, const aw_relayout *relayout, int 
 static aw_relayout_args arguments_of(const aw_relayout *relayout, int pixels) {
     const aw_conv_view *from = &relayout->from;
     const aw_relayout_side *rows = &relayout->space[1];
+    aw_conv_view to = aw_relayout_view(relayout);
     aw_relayout_args args = {.items = 1,
                              .channels = (int)copy_channels(relayout),
-                             .pitch = (int)aw_relayout_view(relayout).space[2],
+                             .pitch = (int)to.space[2],
                              .channel_stride = from->channel,
                              .fold_height = (int)rows->fold,
                              .end_of_rows = (int)(rows->origin + rows->copy_size * rows->fold),
-                             .row_pitch = (int)aw_relayout_view(relayout).space[1]};
+                             .row_pitch = (int)to.space[1]};
     for (int i = 0; i < 3; i++) {
         const aw_relayout_side *side = &relayout->space[i];
         args.axes[i] = (aw_relayout_axis){(int)side->origin, (int)side->size, (int)side->pad_mode,

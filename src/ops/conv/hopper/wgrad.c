@@ -49,9 +49,12 @@ static double microseconds(const aw_conv_spec *given, const aw_wgrad_source *fro
         (value[SLOT_BYTES] == 32 ? aw_hopper.wgrad_narrow_store_rate : aw_hopper.wgrad_store_rate);
     store += value[OVERLAPPING] * aw_hopper.wgrad_overlap_start;
     double stages = (double)aw_ceil_div(cut->tiles, value[SPLITS]);
-    aw_split_gradient run = {blocks,  value[SPLITS],
-                             !direct, stages * aw_overlapped(multiply, fetch),
-                             store,   stages * (double)cut->stage_bytes};
+    aw_split_gradient run = {.blocks = blocks,
+                             .splits = value[SPLITS],
+                             .sums_apart = !direct,
+                             .cycles = stages * aw_overlapped(multiply, fetch),
+                             .store_cycles = store,
+                             .fetched_bytes = stages * (double)cut->stage_bytes};
     return aw_split_gradient_microseconds(&from->conv, device, run) +
            aw_two_copies(from->copies_x ? aw_relayout_microseconds(&from->x_copy, device) : 0,
                          from->copies_dy ? aw_relayout_microseconds(&from->dy_copy, device) : 0);

@@ -95,9 +95,7 @@ DEVICE void fetch(const aw_wgrad_args *args, const work *w, int wave) {
                 stage_address(&args->ring, at) + offset, of_x ? &args->x_map : &args->dy_map, full,
                 channels_inner ? channel : position[2], channels_inner ? position[2] : channel,
                 position[1], position[0], (int)number * args->samples, streams);
-        UNROLL for (int i = 0; i < FETCHING_WAVES; i++) {
-            advance(&args->ring, &at);
-        }
+        advance_by(&args->ring, &at, FETCHING_WAVES);
     }
 }
 

@@ -61,9 +61,7 @@ DEVICE void fetch(const aw_planar_args *args, const work *w, int wave) {
         else if (box < args->dy_boxes)
             load_box_5d(stage + box * DY_BOX_BYTES, &args->dy_map, full, x + box * BOX_PIXELS,
                         w->group * args->out_channels + w->column, band, z, (int)sample, false);
-        UNROLL for (int i = 0; i < AW_PLANAR_FETCHING_WAVES; i++) {
-            advance(&args->ring, &at);
-        }
+        advance_by(&args->ring, &at, AW_PLANAR_FETCHING_WAVES);
     }
 }
 
